@@ -1,0 +1,69 @@
+"""The command line. Each command is a module with `configure(parser)` and `run(arguments)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from gtcw.errors import GtcwError
+
+COMMANDS = {
+    "keygen": "make a secret key",
+    "generate": "write marked code with a model",
+    "detect": "test one text for the mark",
+    "explain": "show the colour of each lexeme",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise GtcwError(f"{message} (see '{self.prog} --help')")
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(prog="gtcw", description="A watermark for code written by language models.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:  # importing every command would slow each start
+            module = import_module(f"gtcw.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = _parser(argv[0] if argv else None)
+    arguments = parser.parse_args(argv)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print("gtcw", version("gtcw"))
+        return 0
+    if arguments.command is None:
+        parser.print_help(sys.stderr)
+        return 2
+    status: int = arguments.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output once more on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (GtcwError, OSError) as error:
+        print("gtcw:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+    except Exception:
+        # Python's own exit status for a crash is 1, which here means a finding.
+        sys.excepthook(*sys.exc_info())
+        return 2

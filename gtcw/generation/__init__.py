@@ -1,0 +1,1 @@
+"""Writers, which choose tokens, and engines, which run models."""

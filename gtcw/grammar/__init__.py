@@ -1,0 +1,1 @@
+"""Language profiles, the lexer and the LR recogniser."""

@@ -1,0 +1,1 @@
+"""The mark: keys, sites, their colours and the test on them."""

@@ -1,0 +1,1 @@
+"""The GTCW language server."""
