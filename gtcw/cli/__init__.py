@@ -14,6 +14,14 @@ COMMANDS = {
     "generate": "write marked code with a model",
     "detect": "test one text for the mark",
     "explain": "show the colour of each lexeme",
+    "scan": "find marked lines in files, directories or a diff",
+    "calibrate": "measure your key's false findings on unmarked code",
+    "serve": "serve a marking model and the scan over HTTP",
+    "lsp": "run the language server",
+    "schemes": "list the schemes and what their detectors need",
+    "eval": "measure correctness and detection on benchmarks",
+    "audit": "measure how much a key withstands",
+    "train": "train the networks of the ts scheme",
 }
 
 

@@ -1,0 +1,62 @@
+"""The sites of a finished text: one pure function of text and language."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtcw.grammar.profile import MARKDOWN
+from gtcw.grammar.reader import OPENING, reader_for
+from gtcw.mark.fences import regions
+from gtcw.mark.rules import Digests, Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Sites in the order of the text, repeats included. Offsets count the bytes of its UTF-8."""
+
+    digests: Digests
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+
+    @property
+    def channels(self) -> NDArray[np.uint8]:
+        return channels_of(self.digests)
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def __getitem__(self, chosen: slice | NDArray[Any]) -> "Sites":
+        return Sites(self.digests[chosen], self.starts[chosen], self.ends[chosen])
+
+    def shifted(self, offset: int) -> "Sites":
+        return replace(self, starts=self.starts + offset, ends=self.ends + offset)
+
+    @staticmethod
+    def join(parts: Iterable["Sites"]) -> "Sites":
+        columns = zip(*((part.digests, part.starts, part.ends) for part in (_NO_SITES, *parts)), strict=True)
+        return Sites(*map(np.concatenate, columns))
+
+
+_NO_SITES = Sites(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+def channels_of(digests: Digests) -> NDArray[np.uint8]:
+    return digests.astype(np.uint8) & 3
+
+
+def read_sites(source: bytes, language: str) -> Sites:
+    reader = reader_for(language)
+    if reader.profile.name == MARKDOWN:
+        return Sites.join(
+            read_sites(source[start:end], fence.language() if fence else "text").shifted(start)
+            for start, end, fence in regions(source)
+        )
+    lexemes, _ = reader.read_text(source)
+    digests, anchors, _ = Reading(lexemes, reader.profile).sites()
+    order = anchors.argsort(kind="stable")
+    anchors = anchors[order]
+    ends = lexemes["length"].cumsum(dtype=np.int64)[anchors] - len(OPENING)
+    return Sites(digests[order], ends - lexemes["length"][anchors] + lexemes["blank"][anchors], ends)
