@@ -1,0 +1,1 @@
+"""Readers for the marks that other libraries write, in NumPy alone."""

@@ -1,0 +1,148 @@
+"""Rules: how the keyed words change the choice of a token."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from gtcw.schemes.evidence import Words
+from gtcw.schemes.seedings import PADDING, WordsOf, is_green, uniforms
+from gtcw.schemes.step import Odds, Step
+
+
+class Rule(ABC):
+    # A rule that only reshapes sampling has nothing to work with at temperature 0.
+    needs_sampling = True
+
+    @abstractmethod
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int: ...
+
+
+@dataclass(frozen=True)
+class Bias(Rule):
+    """Add `delta` to green logits before temperature. An infinite one forbids red, unless all are red."""
+
+    gamma: float
+    delta: float
+    needs_sampling = False
+
+    def tilt(self, step: Step, words_of: WordsOf) -> Odds:
+        tokens = step.candidates(self.delta)
+        green = is_green(words_of(tokens), self.gamma)
+        if not green.any():
+            return step.odds
+        logits = step.logits[tokens]
+        if math.isinf(self.delta):
+            return Odds.of(tokens[green], logits[green], step.sampling.temperature)
+        return Odds.of(tokens, logits + green * np.float32(self.delta), step.sampling.temperature)
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        if temperature := step.sampling.temperature:
+            # Rejection gives the same law, and colours a few draws instead of the vocabulary.
+            levels, luck = random.random((2, 32))
+            drawn = step.odds.at(levels)
+            kept = is_green(words_of(drawn), self.gamma) | (luck < math.exp(-self.delta / temperature))
+            if kept.any():
+                return int(drawn[kept.argmax()])
+        return self.tilt(step, words_of).draw(random)
+
+
+@dataclass(frozen=True)
+class Retry(Rule):
+    """Keep a green draw; after one red draw, or `tries` where the entropy is high, keep any."""
+
+    gamma: float
+    tries: int = 1
+    threshold: float = 0.0
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        tries = self.tries if self.tries > 1 and step.entropy >= self.threshold else 1
+        drawn = step.odds.at(random.random(tries + 1))
+        kept = is_green(words_of(drawn), self.gamma)
+        kept[-1] = True
+        return int(drawn[kept.argmax()])
+
+
+def token_at(odds: Odds, words: Words, level: float) -> int:
+    """The token at which the mass passes `level`, with the tokens in the order of their words."""
+    # Only the bucket that holds the level needs sorting.
+    buckets = (words >> np.uint64(56)).view(np.int64)
+    cumulative = np.bincount(buckets, odds.mass).cumsum()
+    level *= cumulative[-1]
+    bucket = cumulative.searchsorted(level, side="right")
+    inside = np.flatnonzero(buckets == bucket)
+    inside = inside[words[inside].argsort()]
+    passed = odds.mass[inside].cumsum() + (cumulative[bucket - 1] if bucket else 0)
+    return int(odds.tokens[inside[passed[:-1].searchsorted(level, side="right")]])
+
+
+class Reweighting(Rule):
+    @abstractmethod
+    def ratio(self, odds: Odds, words_of: WordsOf, index: int) -> float:
+        """The marked probability of `odds.tokens[index]` over its unmarked one."""
+
+
+@dataclass(frozen=True)
+class Fold(Reweighting):
+    """In the order of the words, double the first `alpha` of the mass and drop the last."""
+
+    alpha: float
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        return token_at(step.odds, words_of(step.odds.tokens), random.random() % (1 - self.alpha))
+
+    def ratio(self, odds: Odds, words_of: WordsOf, index: int) -> float:
+        words = words_of(odds.tokens)
+        before, own = odds.mass @ (words < words[index]), odds.mass[index]
+        return float(np.clip(np.array([self.alpha, 1 - self.alpha]) - before, 0, own).sum() / own)
+
+
+@dataclass(frozen=True)
+class Quantile(Reweighting):
+    """The seed alone gives the level at which the cumulative distribution is read."""
+
+    def _token(self, odds: Odds, words_of: WordsOf) -> int:
+        return int(odds.at(uniforms(words_of(np.array([PADDING]))))[0])
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        return self._token(step.odds, words_of)
+
+    def ratio(self, odds: Odds, words_of: WordsOf, index: int) -> float:
+        return float((self._token(odds, words_of) == odds.tokens[index]) / odds.mass[index])
+
+
+@dataclass(frozen=True)
+class Gumbel(Rule):
+    """Add keyed Gumbel noise to the log-probabilities; take the best, or sample at `softness`."""
+
+    softness: float = 0.0
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        odds = step.odds
+        # 1 - u keeps its precision in single floats just where u, near 1, can win.
+        shortfalls = uniforms(~words_of(odds.tokens)).astype(np.float32)
+        with np.errstate(divide="ignore"):
+            noisy = np.log(odds.mass.astype(np.float32) / -np.log1p(-shortfalls))
+        return Odds.of(odds.tokens, noisy, self.softness).draw(random)
+
+
+@dataclass(frozen=True)
+class Tournament(Rule):
+    """The law of a knockout's winner: in each of `depth` rounds, one bit of the word decides."""
+
+    depth: int
+    players: int = 2
+
+    def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
+        odds = step.odds
+        words, mass = words_of(odds.tokens).astype(np.uint32), odds.mass.astype(np.float32)
+        for layer in range(self.depth):
+            winners = mass * (words & np.uint32(1 << layer) != 0)
+            mass -= winners
+            won, lost = float(winners.sum()), float(mass.sum())
+            losing = lost / (won + lost)
+            mass *= losing ** (self.players - 1)
+            mass += winners * sum(losing**rivals for rivals in range(self.players))
+        return Odds(odds.tokens, mass.astype(np.float64)).draw(random)

@@ -1,0 +1,1 @@
+"""Training the networks of TS-Watermark. Needs the [generate] extra."""

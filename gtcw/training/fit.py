@@ -1,0 +1,87 @@
+"""Fits the two networks by multiple-gradient descent, and exports their table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+
+from gtcw.errors import GtcwError
+from gtcw.mark.vocabulary import Vocabulary
+from gtcw.schemes.token_specific import Table
+from gtcw.training.rollout import Networks, Rollouts
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: int
+    batch: int
+    prompt_tokens: int
+    new_tokens: int
+    rate: float
+    gamma: float
+    delta: float
+    seed: int
+
+
+class Progress(NamedTuple):
+    z: float
+    similarity: float
+    detection_share: float
+
+
+def detection_share(detection: Tensor, semantic: Tensor) -> float:
+    """MGDA: the mixture of two gradients with the least norm, which goes down both."""
+    difference = semantic - detection
+    return float((difference @ semantic / (difference @ difference).clamp(min=1e-30)).clamp(0, 1))
+
+
+class Trainer:
+    def __init__(self, model: str, encoder: str, texts: Sequence[str], plan: Plan) -> None:
+        self._plan = plan
+        self._tokenizer = tokenizer = _load(AutoTokenizer, model)
+        size = plan.prompt_tokens
+        prompts = [
+            ids[-size:] for ids in tokenizer(list(texts), verbose=False)["input_ids"] if len(ids) >= size
+        ]
+        if not prompts:
+            raise GtcwError(f"no prompt has {size} tokens; lower --prompt-tokens")
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._prompts = torch.tensor(prompts, device=device)
+        self._rollouts = Rollouts(
+            _load(AutoModelForCausalLM, model).to(device, torch.float32),
+            tokenizer,
+            _load(AutoModel, encoder).to(device, torch.float32),
+            _load(AutoTokenizer, encoder),
+        )
+        torch.manual_seed(plan.seed)
+        self._networks = Networks(self._rollouts.embeddings.shape[1], plan.gamma, plan.delta).to(device)
+
+    def run(self) -> Iterator[Progress]:
+        plan, parameters = self._plan, list(self._networks.parameters())
+        optimiser = torch.optim.Adam(parameters, plan.rate, weight_decay=1e-5)
+        for _ in range(plan.steps):
+            prompts = self._prompts[torch.randperm(len(self._prompts))[: plan.batch]]
+            losses = self._rollouts.losses(self._networks, prompts, plan.new_tokens)
+            gradients = [torch.autograd.grad(loss, parameters, retain_graph=True) for loss in losses]
+            share = detection_share(*map(torch.nn.utils.parameters_to_vector, gradients))
+            for parameter, detection, semantic in zip(parameters, *gradients, strict=True):
+                parameter.grad = share * detection + (1 - share) * semantic
+            optimiser.step()
+            yield Progress(-losses.detection.item(), -losses.semantic.item(), share)
+
+    def table(self) -> Table:
+        """Both networks see the previous token alone, so a row for each token replaces them."""
+        with torch.no_grad():
+            gamma_logits, deltas = self._networks(self._rollouts.embeddings)
+        columns = (column[:, 0].double().cpu().numpy() for column in (gamma_logits.sigmoid(), deltas))
+        return Table.of(next(columns), next(columns), Vocabulary.from_tokenizer(self._tokenizer))
+
+
+def _load(kind: Any, name: str) -> Any:
+    try:
+        return kind.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise GtcwError(f"cannot load {name}: {str(error).splitlines()[0]}") from None
