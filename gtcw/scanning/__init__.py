@@ -1,0 +1,1 @@
+"""The scan: sources, the span search and reports."""

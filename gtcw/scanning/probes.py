@@ -1,0 +1,109 @@
+"""What a scan looks for: one key's mark under one scheme."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gtcw.errors import GtcwError
+from gtcw.grammar.profile import TEXT
+from gtcw.mark.colours import DRAWS
+from gtcw.mark.evidence import TYPICAL_GREEN_RATE, VIEWS, typical_log_p
+from gtcw.mark.keys import Key
+from gtcw.mark.rules import Channel
+from gtcw.mark.sites import Sites
+from gtcw.mark.verdict import Detection, Verdict
+from gtcw.scanning.documents import Document, Part
+from gtcw.scanning.spans import Ratios
+from gtcw.schemes import fallback_scheme, load_scheme
+from gtcw.schemes.detector import Detector
+from gtcw.schemes.evidence import Evidence, pool
+from gtcw.schemes.sites import SiteScheme
+
+# The search expects these multiples of the typical lift. A wrong guess costs power only.
+_LIFTS = (1.0, 2.0)
+_TILTS = (0.2, 0.5)  # the same for other schemes, in standard deviations a token
+_MOST_GREENS = 64
+
+
+class SchemeChoice(NamedTuple):
+    """A scheme by name, which unlike the scheme itself can be sent to a worker."""
+
+    name: str = "gtcw"
+    options: tuple[tuple[str, Any], ...] = ()
+    tokenizer: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Reads both code and prose, unless the key has one scheme for each."""
+
+    key: Key
+    detector: Detector
+    reads_code: bool = True
+    reads_prose: bool = True
+
+    @property
+    def _is_ours(self) -> bool:
+        return isinstance(self.detector.scheme, SiteScheme)
+
+    def evidence(self, document: Document) -> Evidence:
+        if self._is_ours and self.reads_prose:
+            return self.detector.weigh(document.sites, self.key)
+        blocks = [b for b in document.blocks if (self.reads_prose if b.language == TEXT else self.reads_code)]
+        if self._is_ours:
+            cuts = (document.sites.starts.searchsorted(block[:2]) for block in blocks)
+            return self.detector.weigh(Sites.join(document.sites[a:b] for a, b in cuts), self.key)
+        pieces = []
+        for start, end, language in blocks or [Part(0, 0, TEXT)]:
+            piece = self.detector.evidence(document.source[start:end].decode(), language, self.key)
+            pieces.append(replace(piece, offsets=piece.offsets + start, ends=piece.ends + start))
+        return pool(pieces)
+
+    def ratios(self, evidence: Evidence) -> Ratios:
+        if not self._is_ours:
+            return np.concatenate([evidence.log_ratios(tilt) for tilt in _TILTS])
+        outcomes = evidence.scores.astype(np.intp) * len(Channel) + (evidence.ids.view(np.int64) & 3)
+        return _site_ratios().take(outcomes, axis=1)
+
+    def judge(self, evidence: Evidence, alpha: float, language: str = "code") -> Detection:
+        return self.detector.judge(evidence, self.key, alpha, language if self.reads_code else TEXT)
+
+    def is_too_short(self, evidence: Evidence, is_new: Any, threshold: float, language: str) -> bool:
+        """Whether marked text with these distinct rows would usually stay below `threshold`."""
+        # A tail probability lies this far below the inverse of the likelihood ratio.
+        log_p = -threshold - math.log(4 * math.pi * threshold) / 2
+        if self._is_ours:
+            return typical_log_p(int(evidence.table[:, 1].sum(where=is_new))) > log_p
+        return self.judge(evidence, math.exp(log_p), language).verdict is Verdict.TOO_SHORT
+
+
+@lru_cache(maxsize=4)
+def probes_for(keys: tuple[Key, ...], choice: SchemeChoice) -> list[Probe]:
+    chosen = load_scheme(choice.name, dict(choice.options))
+    probes = []
+    for key in keys:
+        fallback = fallback_scheme(key) if isinstance(chosen, SiteScheme) else None
+        for scheme in filter(None, (chosen, fallback)):
+            if scheme.unscannable:
+                raise GtcwError(scheme.unscannable)
+        probes.append(Probe(key, Detector(chosen, choice.tokenizer), reads_prose=fallback is None))
+        if fallback:
+            probes.append(Probe(key, Detector(fallback), reads_code=False))
+    return probes
+
+
+@cache
+def _site_ratios() -> Ratios:
+    """[hypothesis, greens * channels + channel]"""
+    greens = np.arange(_MOST_GREENS + 1)[:, None]
+    reds = np.array([DRAWS[channel] for channel in Channel]) - greens
+    tables = []
+    for view in VIEWS:
+        for lift in _LIFTS:
+            rate = 0.5 + lift * (TYPICAL_GREEN_RATE - 0.5)
+            ratios = greens * math.log(2 * rate) + reds * math.log(2 * (1 - rate))
+            tables.append((ratios * [channel in view for channel in Channel]).ravel())
+    return np.array(tables)
