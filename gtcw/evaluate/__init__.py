@@ -1,0 +1,1 @@
+"""Measuring correctness and detection on benchmarks: `gtcw eval`."""

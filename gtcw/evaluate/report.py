@@ -1,0 +1,222 @@
+"""The report: every figure that the stored answers allow, as plain data."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from gtcw.evaluate import metrics
+from gtcw.evaluate.edits import edits_for
+from gtcw.evaluate.generating import Hardware
+from gtcw.evaluate.metrics import Observations
+from gtcw.evaluate.pooling import Scored, size_needed
+from gtcw.evaluate.running.outcome import Outcome
+from gtcw.evaluate.scoring import PROMPT, NotReplayedError, Scorer, Text, View
+from gtcw.evaluate.settings import Setting
+from gtcw.evaluate.store import Experiment, Sample, Store, program_name
+from gtcw.evaluate.tasks import Benchmark, Task
+from gtcw.evaluate.trees import is_valid
+from gtcw.grammar.profile import TEXT
+
+VERSION = 1
+SINGLE_ALPHA = 1e-3
+Json = dict[str, Any]
+Answers = list[tuple[Task, Sample]]
+
+
+class Results(NamedTuple):
+    """One benchmark's answers to each setting."""
+
+    experiment: Experiment
+    benchmark: Benchmark
+    answers: Mapping[Setting, Answers]
+
+    @classmethod
+    def load(
+        cls,
+        store: Store,
+        experiment: Experiment,
+        benchmark: Benchmark,
+        settings: Sequence[Setting],
+        keys: int,
+    ) -> "Results":
+        tasks = {task.id: task for task in benchmark.tasks}
+        samples = [one for one in store.samples(experiment) if one.task in tasks and one.key < keys]
+        samples.sort(key=lambda sample: (sample.task, sample.key))
+        answers = {
+            setting: [
+                (tasks[sample.task], sample) for sample in samples if sample.setting == setting.writing.name
+            ]
+            for setting in settings
+        }
+        return cls(experiment, benchmark, {setting: found for setting, found in answers.items() if found})
+
+
+def make_report(
+    results: Sequence[Results],
+    store: Store,
+    baseline: Setting,
+    views: Sequence[View],
+    hardware: Hardware | None,
+) -> Json:
+    outcomes = store.outcomes()
+    sections = []
+    for experiment, benchmark, answers in results:
+        rows = _quality_rows(answers, baseline, outcomes)
+        detection = _Detection(Scorer(experiment, store, hardware), answers.get(baseline, []))
+        work = [
+            (setting, view)
+            for setting in answers
+            for view in views
+            if _applies(view, setting, [task for task, _ in answers[setting]])
+        ]
+        for setting, view in tqdm(work, f"scoring {benchmark.name}", unit="view", delay=5, mininterval=2):
+            rows[setting]["detection"][str(view)] = None
+            with suppress(NotReplayedError):
+                rows[setting]["detection"][str(view)] = detection.figures(setting, view, answers[setting])
+        unit = "words" if benchmark.tasks[0].language == TEXT else "lines"
+        sections.append({**experiment._asdict(), "unit": unit, "settings": list(rows.values())})
+    return {
+        "version": VERSION,
+        "baseline": baseline.name,
+        "benchmarks": sections,
+        "combined": _combined(results, baseline, outcomes),
+    }
+
+
+def _combined(results: Sequence[Results], baseline: Setting, outcomes: Mapping[str, str]) -> list[Json]:
+    """Quality over all the tested benchmarks of a language, where it has several."""
+    tested = [part for part in results if part.benchmark.tasks[0].tests]
+    sections = []
+    for language in dict.fromkeys(part.benchmark.tasks[0].language for part in tested):
+        parts = [part for part in tested if part.benchmark.tasks[0].language == language]
+        if len(parts) > 1:
+            answers: dict[Setting, Answers] = {}
+            for part in parts:
+                for setting, found in part.answers.items():
+                    answers.setdefault(setting, []).extend(found)
+            rows = list(_quality_rows(answers, baseline, outcomes).values())
+            sections.append(
+                {"benchmark": " and ".join(part.benchmark.name for part in parts), "settings": rows}
+            )
+    return sections
+
+
+def _quality_rows(
+    answers: Mapping[Setting, Answers], baseline: Setting, outcomes: Mapping[str, str]
+) -> dict[Setting, Json]:
+    measured = {setting: _measures(found, outcomes) for setting, found in answers.items()}
+    rows = {}
+    for setting, own in measured.items():
+        other = measured.get(baseline, {}) if setting != baseline else {}
+        rows[setting] = {
+            "setting": setting.name,
+            "tasks": len({task.id for task, _ in answers[setting]}),
+            "answers": len(answers[setting]),
+            "untested": sum(task.tests is not None for task, _ in answers[setting]) - len(own["pass_at_1"]),
+            **{name: _plain(metrics.mean(values)) for name, values in own.items()},
+            "pass_at_1_change": _plain(
+                metrics.paired_difference(own["pass_at_1"], other.get("pass_at_1", []))
+            ),
+            "length_ratio": _plain(metrics.paired_ratio(own["tokens"], other.get("tokens", []))),
+            "detection": {},
+        }
+    return rows
+
+
+def _measures(answers: Answers, outcomes: Mapping[str, str]) -> dict[str, Observations]:
+    def passes(*good: Outcome) -> Callable[[Task, Sample], float | None]:
+        return lambda task, sample: (
+            outcome in good if (outcome := outcomes.get(program_name(task, sample.text))) else None
+        )
+
+    measures: dict[str, Callable[[Task, Sample], float | None]] = {
+        "pass_at_1": passes(Outcome.PASS),
+        "pass_at_1_base": passes(Outcome.PASS, Outcome.BASE_ONLY),
+        "valid": lambda task, sample: is_valid(task.program(sample.text).text, task.language),
+        "tokens": lambda _, sample: sample.tokens,
+        "lines": lambda task, sample: task.program(sample.text).lines,
+        "empty": lambda _, sample: not any(map(str.isalnum, sample.text)),
+        "cut": lambda _, sample: sample.cut,
+        "regret": lambda _, sample: sample.regret / sample.tokens if sample.tokens else None,
+    }
+    return {
+        name: [(task.id, value) for task, sample in answers if (value := measure(task, sample)) is not None]
+        for name, measure in measures.items()
+    }
+
+
+def _applies(view: View, setting: Setting, tasks: Sequence[Task]) -> bool:
+    return (
+        setting.is_marked
+        and all(view.edit in edits_for(task.language) for task in tasks)
+        and (not view.replays or "model" in setting.detector_scheme.needs)
+        and (view.reader != PROMPT or any(task.prefix for task in tasks))
+    )
+
+
+class _Detection:
+    """Negatives get the same edits and keys as marked answers, and are scored once for each detector."""
+
+    def __init__(self, scorer: Scorer, unmarked: Answers) -> None:
+        self._scorer = scorer
+        self._unmarked = unmarked
+        self._negatives: dict[Any, Observations] = {}
+
+    def figures(self, setting: Setting, view: View, answers: Answers) -> Json:
+        scheme = setting.detector_scheme
+        texts = [Text(task, task.program(sample.text), [sample.key]) for task, sample in answers]
+        by_key: dict[int, list[Scored]] = {}
+        for scored in self._scorer.score(scheme, view, texts):
+            for key, answer in scored.items():
+                by_key.setdefault(key, []).append(answer)
+        marked = [(answer.task, -answer.evidence.log_p()) for found in by_key.values() for answer in found]
+        keys, tasks = sorted(by_key), {task.id: task for task, _ in answers}
+        negatives = {
+            "human": [Text(task, task.human, keys) for task in tasks.values() if task.human],
+            "unmarked": self._unmarked_texts(tasks, keys),
+        }
+        figures = {
+            "needed": size_needed([by_key[key] for key in keys])._asdict(),
+            "tpr_at_p_1e-3": _plain(_flagged(marked)),
+        }
+        for kind, texts in negatives.items():
+            name = (kind, view, scheme.name, str(scheme.options) if scheme.needs else "", *keys, *tasks)
+            if name not in self._negatives:
+                self._negatives[name] = [
+                    (answer.task, -answer.evidence.log_p())
+                    for scored in self._scorer.score(scheme, view, texts)
+                    for answer in scored.values()
+                ]
+            figures[kind] = _against(marked, self._negatives[name])
+        return figures
+
+    def _unmarked_texts(self, tasks: Mapping[str, Task], keys: Sequence[int]) -> list[Text]:
+        """A greedy baseline has one answer a task, which serves for every key."""
+        one_for_all = all(sample.key == 0 for _, sample in self._unmarked)
+        return [
+            Text(task, task.program(sample.text), keys if one_for_all else [sample.key])
+            for task, sample in self._unmarked
+            if task.id in tasks and (one_for_all or sample.key in keys)
+        ]
+
+
+def _against(marked: Observations, negatives: Observations) -> Json | None:
+    if (found := metrics.separation(marked, negatives)) is None:
+        return None
+    return {
+        "auroc": _plain(found.auroc),
+        "tpr_at_5_fpr": _plain(found.tpr_at_5_fpr),
+        "fpr_at_p_1e-3": _plain(_flagged(negatives)),
+        "roc": found.roc,
+    }
+
+
+def _flagged(scores: Observations) -> metrics.Estimate | None:
+    return metrics.mean([(task, score > -math.log(SINGLE_ALPHA)) for task, score in scores])
+
+
+def _plain(estimate: metrics.Estimate | None) -> Json | None:
+    return estimate and {name: round(value, 5) for name, value in estimate._asdict().items()}

@@ -1,0 +1,1 @@
+"""Running benchmark tests on generated code."""

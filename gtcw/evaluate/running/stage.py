@@ -1,0 +1,56 @@
+"""The testing stage: each distinct program of a benchmark runs once."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+from gtcw.evaluate.running.compiled import CppRunner, GoRunner, JavaRunner
+from gtcw.evaluate.running.outcome import Runner
+from gtcw.evaluate.running.python import PythonRunner
+from gtcw.evaluate.running.sandbox import Sandbox
+from gtcw.evaluate.store import Sample, Store, program_name
+from gtcw.evaluate.tasks import Benchmark
+
+RUNNERS: dict[str, Callable[[Sandbox, Path], Runner]] = {
+    "python": PythonRunner,
+    "cpp": CppRunner,
+    "java": JavaRunner,
+    "go": GoRunner,
+}
+_BATCH = 48
+
+
+def run_tests(
+    benchmark: Benchmark,
+    samples: Iterable[Sample],
+    store: Store,
+    open_sandbox: Callable[[], Sandbox],
+    workers: int = 1,
+) -> None:
+    tasks = {task.id: task for task in benchmark.tasks if task.tests}
+    known = store.outcomes()
+    waiting = {
+        name: (task, task.program(sample.text).text)
+        for sample in samples
+        if (task := tasks.get(sample.task)) and (name := program_name(task, sample.text)) not in known
+    }
+    if not waiting:
+        return
+    names = list(waiting)
+    batches = [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
+    with (
+        TemporaryDirectory(prefix="gtcw-eval-") as folder,
+        tqdm(total=len(names), desc=f"testing {benchmark.name}", unit="program", mininterval=2) as progress,
+    ):
+        runner = RUNNERS[benchmark.tasks[0].language](open_sandbox(), Path(folder).resolve())
+        threads = ThreadPoolExecutor(workers)
+        try:
+            results = threads.map(lambda batch: runner.run([waiting[name] for name in batch]), batches)
+            for batch, outcomes in zip(batches, results, strict=True):
+                store.add_outcomes(zip(batch, outcomes, strict=True))
+                progress.update(len(batch))
+        finally:
+            threads.shutdown(cancel_futures=True)
