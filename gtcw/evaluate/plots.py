@@ -78,6 +78,13 @@ def _tradeoff(axes: Axes, section: Json, view: str, colours: dict[str, Any]) -> 
             )
             axes.plot(passed, size, "o" if needed["value"] else "^", color=colour)
     axes.set(xlabel="pass@1 (%)", ylabel=f"{section['unit']} needed (▲: more)", yscale="log")
+    bounds = [
+        100 * row["pass_at_1"][end]
+        for row in section["settings"]
+        if row["pass_at_1"]
+        for end in ("low", "high")
+    ]
+    axes.set_xlim(min(bounds) - 2, max(bounds) + 2)
     axes.yaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)),
         major_formatter=ScalarFormatter(),

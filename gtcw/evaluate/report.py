@@ -1,6 +1,7 @@
 """The report: every figure that the stored answers allow, as plain data."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from tqdm import tqdm
 
 from gtcw.evaluate import metrics
 from gtcw.evaluate.edits import edits_for
+from gtcw.evaluate.edits.comments import remove_comments
 from gtcw.evaluate.generating import Hardware
 from gtcw.evaluate.metrics import Observations
 from gtcw.evaluate.pooling import Scored, size_needed
@@ -16,9 +18,9 @@ from gtcw.evaluate.running.outcome import Outcome
 from gtcw.evaluate.scoring import PROMPT, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import Experiment, Sample, Store, program_name
-from gtcw.evaluate.tasks import Benchmark, Task
+from gtcw.evaluate.tasks import Benchmark, Program, Task
 from gtcw.evaluate.trees import is_valid
-from gtcw.grammar.profile import TEXT
+from gtcw.grammar.profile import TEXT, profile_for
 
 VERSION = 1
 SINGLE_ALPHA = 1e-3
@@ -138,7 +140,7 @@ def _measures(answers: Answers, outcomes: Mapping[str, str]) -> dict[str, Observ
         "valid": lambda task, sample: is_valid(task.program(sample.text).text, task.language),
         "tokens": lambda _, sample: sample.tokens,
         "lines": lambda task, sample: task.program(sample.text).lines,
-        "empty": lambda _, sample: not any(map(str.isalnum, sample.text)),
+        "empty": lambda task, sample: _is_empty(task.program(sample.text), task.language),
         "cut": lambda _, sample: sample.cut,
         "regret": lambda _, sample: sample.regret / sample.tokens if sample.tokens else None,
     }
@@ -146,6 +148,13 @@ def _measures(answers: Answers, outcomes: Mapping[str, str]) -> dict[str, Observ
         name: [(task.id, value) for task, sample in answers if (value := measure(task, sample)) is not None]
         for name, measure in measures.items()
     }
+
+
+def _is_empty(program: Program, language: str) -> bool:
+    """Comments, braces and `pass` are no answer."""
+    if profile_for(language).wheel:
+        program = remove_comments(program, language)
+    return not set(re.findall(r"\w+", program.written)) - {"pass"}
 
 
 def _applies(view: View, setting: Setting, tasks: Sequence[Task]) -> bool:

@@ -1,7 +1,7 @@
 """The scoring stage: what one scheme's detector finds in a benchmark's texts, under one view."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -110,29 +110,30 @@ class Scorer:
 
     def _replaying(self, scheme: Scheme, view: View) -> Callable[[Task, Program, int], Evidence]:
         @cache
-        def detector(engine: Engine) -> Detector:
-            return Detector(scheme, engine=engine)
+        def loaded() -> tuple[Engine, Detector]:
+            if self._hardware is None:
+                raise NotReplayedError
+            engine = self._hardware.engine(self._experiment.model)
+            return engine, Detector(scheme, engine=engine)
 
         @lru_cache(maxsize=1)
-        def read(engine: Engine, task: Task, text: str) -> tuple[str, Any]:
+        def read(task: Task, text: str) -> tuple[str, Any]:
+            engine, detector = loaded()
             if view.reader == MODEL:
-                return "", detector(engine).read(text, task.language)
+                return "", detector.read(text, task.language)
             request = Request(
                 task.language, task.instruction, task.prefix, max_tokens=self._experiment.max_tokens
             )
             prompt = build_prompt(engine, request)
             # The model wrote the prompt's last token again, perhaps as part of a longer one.
             again = prompt.taken_back.decode(errors="ignore")
-            return again, detector(engine).read(again + text, task.language, prompt.tokens)
+            return again, detector.read(again + text, task.language, prompt.tokens)
 
         def weigh(task: Task, program: Program, key: int) -> Evidence:
             name = digest([scheme.name, scheme.options, view.reader, task.id, program.written, key])
             if name not in self._replays:
-                if self._hardware is None:
-                    raise NotReplayedError
-                engine = self._hardware.engine(self._experiment.model)
-                given, reading = read(engine, task, program.written)
-                evidence = _after(given, detector(engine).weigh(reading, self._key(key)))
+                given, reading = read(task, program.written)
+                evidence = _after(given, scheme.weigh(reading, self._key(key)))
                 self._replays[name] = {"name": name, **_as_row(evidence)}
                 self._store.add_rows(self._experiment.place("replays"), [self._replays[name]])
             return _from_row(self._replays[name])
@@ -150,10 +151,7 @@ def _after(given: str, evidence: Evidence) -> Evidence:
 
 def _as_row(evidence: Evidence) -> dict[str, Any]:
     arrays = {name: getattr(evidence, name).tolist() for name in ("offsets", "ends", "ids")}
-    null = [
-        type(evidence.null).__name__,
-        *(getattr(evidence.null, one.name) for one in fields(evidence.null)),
-    ]
+    null = [type(evidence.null).__name__, *vars(evidence.null).values()]
     return {**arrays, "columns": evidence.table.T.tolist(), "null": null}
 
 

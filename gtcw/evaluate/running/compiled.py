@@ -137,7 +137,7 @@ class JavaRunner(_Compiled):
         return [Finished(int(not (folder / "built").exists()), False, "") for folder in folders]
 
     def _command(self, folder: Path) -> list[str | Path]:
-        return [self._tool, *self._FLAGS, "-cp", folder, "Main"]
+        return [self._tool, *self._FLAGS, "-ea", "-cp", folder, "Main"]
 
 
 class GoRunner(_Compiled):

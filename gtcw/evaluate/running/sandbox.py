@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -40,11 +40,18 @@ def find_tool(name: str) -> str:
     return os.path.realpath(found)
 
 
-@dataclass(frozen=True)
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+@dataclass
 class Sandbox:
     """Bubblewrap, or with `bubblewrap=None` only the limits and the empty environment."""
 
     bubblewrap: str | None
+    _running: set[int] = field(default_factory=set)
+    _aborted: bool = False
 
     @classmethod
     def open(cls, *, allow_unsandboxed: bool = False) -> "Sandbox":
@@ -90,17 +97,26 @@ class Sandbox:
             ) as process,
         ):
             try:
-                status = process.wait(cpu_seconds * WALL_FACTOR)
+                self._running.add(process.pid)
+                status = process.wait(0 if self._aborted else cpu_seconds * WALL_FACTOR)
             except subprocess.TimeoutExpired:
                 status = -signal.SIGKILL
             finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                self._running.discard(process.pid)
+                _kill_group(process.pid)
+            if self._aborted:
+                raise GtcwError("the tests were interrupted")
             errors.seek(0)
             # Bubblewrap reports a signal as a shell does.
             ending_signal = -status if status < 0 else status - 128
             timed_out = ending_signal in (signal.SIGXCPU, signal.SIGKILL)
             return Finished(status, timed_out, errors.read(4000).decode(errors="replace").strip())
+
+    def abort(self) -> None:
+        """End what other threads are running. Their calls raise, so nothing counts as a failed test."""
+        self._aborted = True
+        for leader in list(self._running):
+            _kill_group(leader)
 
     def _walls(self, readable: Sequence[str | Path], writable: Sequence[str | Path]) -> list[str]:
         system = [path for pattern in _SYSTEM for path in Path("/").glob(pattern)]

@@ -39,18 +39,21 @@ def run_tests(
     }
     if not waiting:
         return
-    names = list(waiting)
+    sandbox, names = open_sandbox(), list(waiting)
     batches = [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
     with (
         TemporaryDirectory(prefix="gtcw-eval-") as folder,
         tqdm(total=len(names), desc=f"testing {benchmark.name}", unit="program", mininterval=2) as progress,
     ):
-        runner = RUNNERS[benchmark.tasks[0].language](open_sandbox(), Path(folder).resolve())
+        runner = RUNNERS[benchmark.tasks[0].language](sandbox, Path(folder).resolve())
         threads = ThreadPoolExecutor(workers)
         try:
             results = threads.map(lambda batch: runner.run([waiting[name] for name in batch]), batches)
             for batch, outcomes in zip(batches, results, strict=True):
                 store.add_outcomes(zip(batch, outcomes, strict=True))
                 progress.update(len(batch))
+        except BaseException:
+            sandbox.abort()
+            raise
         finally:
             threads.shutdown(cancel_futures=True)
