@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gtcw.generation.answer import Answer
 from gtcw.mark.vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
@@ -38,6 +39,9 @@ class Engine(Protocol):
     ) -> str | None:
         """The text up to the assistant's next words, or None if the model has no chat template."""
 
+    def read(self, tokens: Sequence[int]) -> Logits:
+        """The logits after every token, of shape [tokens, vocabulary]."""
+
     def open(self, prompt: Sequence[int]) -> tuple[Branches, Logits]:
         """Read a prompt. The logits, of shape [1, vocabulary], are row 0 of the first step."""
 
@@ -49,8 +53,8 @@ class Writer(Protocol):
     """Chooses the tokens of one answer."""
 
     @property
-    def tokens(self) -> Sequence[int]:
-        """The tokens settled so far. Later steps only add to them."""
+    def answer(self) -> Answer:
+        """What is settled so far. Later steps only add to it."""
 
     def advance(self, logits: Logits) -> list[Row]:
         """Take the logits of the rows last asked for, and ask for the next; none when finished."""

@@ -15,7 +15,7 @@ from gtcw.grammar.moves import Moves
 from gtcw.grammar.profile import Profile
 
 _WORD = rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+"
-_NUMBER = rb"\.?\d(?:[eEpP][+-]|\w++|\.(?!\.)|'(?=\w))*+"
+_NUMBER = rb"(?:(?<![\w)\]])\.)?\d(?:[eEpP][+-]|\w++|\.(?!\.)|'(?=\w))*+"
 _OPERATOR = re.compile(r"[-+*/%&|^~!<>=.:?@]+")
 _FIRST_WORD = re.compile(rb"[_$]*(?:[A-Z]+(?![a-z])|[A-Z]?[a-z\x80-\xff]*)")
 # Latin-1 letters and U+FFFD are no letters here, so a file reads alike in either encoding.

@@ -66,7 +66,7 @@ class Profile:
     # Recognising
     line_end: str = ""
     indented_blocks: bool = False
-    insertions: str = ""
+    insertions: Sequence[str] = ()
     stand_ins: str = ""
     statement_starts: Sequence[str] = ()
     never_starts: str = ""

@@ -68,7 +68,7 @@ class Recogniser:
         self._profile = profile
         self._machine = StackMachine(tables)
         self._line_end = moves.readings(profile.line_end)
-        self._insertions = sum(map(moves.readings, profile.insertions.split()), ())
+        self._insertions = sum(map(moves.readings, profile.insertions), ())
         self._stand_ins = sum(map(moves.readings, profile.stand_ins.split()), ())
         self._start_tests = [list(map(tables.mask, test.split())) for test in profile.statement_starts]
         self._never_starts = tables.mask(*profile.never_starts.split())
@@ -114,11 +114,12 @@ class Recogniser:
         move = self.moves[number]
         if move.readings is None:
             return node, node.signature, None
+        before = node
         stacks = feed(node.stacks, move.readings)
-        if not stacks and (inserted := feed(node.stacks, self._insertions)):
+        if (not stacks or move.bracket == "}") and (inserted := feed(node.stacks, self._insertions)):
             node = self._settle(inserted)
-            stacks = feed(node.stacks, move.readings)
-        stacks = stacks or self._stand_in(node, move)
+            stacks |= feed(node.stacks, move.readings)
+        stacks = stacks or self._stand_in(before, move)
         if not stacks:
             return self._start, REJECTED, _RESTART
         if not move.bracket:

@@ -89,9 +89,10 @@ class Reading:
         return self._lexemes.take(np.concatenate([words, self._code_at[first:count]]))
 
     def local_names(self, start: int, end: int) -> list[int]:
-        """The `whole` of each local name among the lexemes from `start` to `end`."""
+        """The `whole` and `first_word` of each local name among the lexemes from `start` to `end`."""
         first, last = self._code_at.searchsorted((start, end))
-        return self._code["whole"][first:last][self._is_local[first:last]].tolist()
+        names = self._code[first:last].compress(self._is_local[first:last])
+        return [*names["whole"].tolist(), *names["first_word"].tolist()]
 
     def declares(self, anchor: int) -> bool:
         """Whether what precedes the name at `anchor` shows that it is being declared."""
@@ -146,12 +147,17 @@ class Reading:
         )
 
 
+def rebound(binding: Digests, first_word: int, other_words: NDArray[np.uint32]) -> Digests:
+    """The digests that one binding site would have under other first words."""
+    return binding + ((other_words.astype(np.uint64) - np.uint64(first_word)) * _WEIGHTS[0] << 2)
+
+
 def _in_context(items: Digests, context: int) -> Digests:
     return np.convolve(items, _WEIGHTS[: context + 1])[: len(items)]
 
 
 def _seal(sums: Digests, channel: Channel) -> Digests:
-    return (sums & 0xFFFF_FFFF_FFFF_FFFC) | channel.value
+    return sums << 2 | channel.value
 
 
 def _nearest(windows: NDArray[np.uint32]) -> NDArray[np.uint32]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from gtcw.errors import GtcwError
+from gtcw.mark.statistics import format_p
 
 DEFAULT_ALPHA = 1e-4
 
@@ -57,6 +58,16 @@ class Detection:
     @property
     def p_value(self) -> float:
         return math.exp(self.log_p)
+
+    def describe(self) -> str:
+        """A few lines for people."""
+        counted = f"{self.scored} scored" if self.green is None else f"{self.green} of {self.scored} green"
+        lines = [
+            f"{self.verdict}: {self.verdict.meaning}",
+            f"p = {format_p(self.log_p)}; {counted}; scheme {self.scheme}; key '{self.key}' ({self.fingerprint})",
+            *(f"  {name:8} {green} of {scored} green" for name, (scored, green) in self.channels.items()),
+        ]
+        return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
         return {

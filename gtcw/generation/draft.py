@@ -1,0 +1,100 @@
+"""An answer's sites under a key: how much evidence it holds so far."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtcw.grammar.profile import TEXT
+from gtcw.mark.colours import Colours, draws
+from gtcw.mark.keys import Key
+from gtcw.mark.rules import Channel, Digests
+from gtcw.mark.stream import Step, Stream, open_stream
+
+_COPY_LENGTH = 20  # bytes, blanks aside, after which an answer is taken to be quoting its prompt
+_BLANKS = b" \t\r\n"
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Where an answer will stand."""
+
+    language: str
+    preceding: bytes = b""  # the text that the answer continues
+    asked: bytes = b""  # whatever else the prompt says
+    fenced_language: str = TEXT  # in Markdown, what a fence without a language holds
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tally:
+    """Distinct sites and their green draws above chance. Bindings stand apart: see `naming`."""
+
+    digests: frozenset[int] = frozenset()
+    excess: float = 0.0
+    binding_excess: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Draft:
+    stream: Stream
+    step: Step
+    settled: Tally
+    total: Tally  # with the pending sites
+    names: frozenset[int]  # the answer's settled local names
+    recent: bytes  # the answer's last bytes, without blanks
+
+
+class Drafts:
+    """Starts and extends the drafts of one answer."""
+
+    def __init__(self, key: Key, surroundings: Surroundings) -> None:
+        self._colours = Colours(key)
+        stream, step = open_stream(surroundings.language, surroundings.fenced_language).feed(
+            surroundings.preceding
+        )
+        self._old_sites = frozenset(step.settled.tolist())
+        self._old_names = frozenset(step.settled_names)
+        self._prompt = (surroundings.asked + surroundings.preceding).translate(None, _BLANKS)
+        self.asked_words = frozenset(re.findall(rb"\w+", surroundings.asked))
+        self.first = Draft(stream, step, Tally(), self._count(Tally(), step.pending), frozenset(), b"")
+
+    def extend(self, draft: Draft, piece: bytes) -> Draft:
+        stream, step = draft.stream.feed(piece)
+        settled = self._count(draft.settled, step.settled)
+        names = draft.names.union(step.settled_names) if step.settled_names else draft.names
+        recent = (draft.recent + piece.translate(None, _BLANKS))[-_COPY_LENGTH:]
+        return Draft(stream, step, settled, self._count(settled, step.pending), names, recent)
+
+    def excesses(self, draft: Draft, digests: Digests) -> NDArray[np.float64]:
+        """What each of these sites would add to `draft`: nothing, if it is a repeat."""
+        return np.where(
+            [self.holds(draft, digest) for digest in digests.tolist()], 0.0, self._excesses(digests)
+        )
+
+    def holds(self, draft: Draft, digest: int) -> bool:
+        return digest in draft.total.digests or digest in self._old_sites
+
+    def uses(self, draft: Draft, name: int) -> bool:
+        """Whether the code so far holds a name, given as the lexer's hash of it."""
+        return name in self._old_names or name in draft.names or name in draft.step.pending_names
+
+    def is_quoting(self, draft: Draft, piece: bytes) -> bool:
+        """Whether `piece` goes on copying the prompt, as in the search half of an edit."""
+        copied = draft.recent + piece.translate(None, _BLANKS)
+        return len(copied) >= _COPY_LENGTH and copied in self._prompt
+
+    def _excesses(self, digests: Digests) -> NDArray[np.float64]:
+        return self._colours.greens(digests) - draws(digests) / 2
+
+    def _count(self, tally: Tally, digests: Digests) -> Tally:
+        new = set(digests.tolist()) - tally.digests - self._old_sites
+        if not new:
+            return tally
+        excess, binding_excess = tally.excess, tally.binding_excess
+        for digest, gain in zip(new, self._excesses(np.fromiter(new, np.uint64)).tolist(), strict=True):
+            if digest & 3 == Channel.BINDING:
+                binding_excess += gain
+            else:
+                excess += gain
+        return Tally(tally.digests | new, excess, binding_excess)

@@ -1,0 +1,77 @@
+"""Green temperature: which tokens compete for the next place, and what each is worth."""
+
+from typing import NamedTuple
+
+from gtcw.generation.draft import Draft, Drafts, Surroundings
+from gtcw.generation.engine import Logits
+from gtcw.generation.sampling import candidates
+from gtcw.generation.tuning import Tuning
+from gtcw.grammar.lexemes import Role
+from gtcw.mark.keys import Key
+from gtcw.mark.stream import MarkdownStream
+from gtcw.mark.vocabulary import Vocabulary
+
+MAX_CANDIDATES = 5
+_PROSE = (Role.PROSE, Role.DOCSTRING)
+_LOGIC = (Role.OPERATOR, Role.NUMBER, Role.STRING)
+_DATA_FENCES = frozenset({"json", "jsonl", "json5", "diff", "patch", "csv"})
+
+
+class Option(NamedTuple):
+    token: int
+    draft: Draft
+    gain: float  # the bonus for its sites, less the price of its regret
+
+
+class Judge:
+    def __init__(self, key: Key, vocabulary: Vocabulary, surroundings: Surroundings, tuning: Tuning) -> None:
+        self.drafts = Drafts(key, surroundings)
+        self.pieces = vocabulary.pieces
+        self.tuning = tuning
+
+    @property
+    def reach(self) -> float:
+        """The largest regret at which any token but a name can compete."""
+        return self.tuning.max_regret / min(1.0, self.tuning.prose_price, self.tuning.logic_price)
+
+    def options(self, draft: Draft, logits: Logits) -> list[Option]:
+        """The model's own choice, then the tokens that may replace it."""
+        tuning = self.tuning
+        tokens, regrets = candidates(logits, self.reach, MAX_CANDIDATES)
+        best = self.follow(draft, int(tokens[0]))
+        options = [best]
+        if len(tokens) == 1 or self.must_follow(draft, best.token):
+            return options
+        least_price = self._price(best)
+        for token, regret in zip(tokens[1:].tolist(), regrets[1:].tolist(), strict=True):
+            if regret * least_price > tuning.max_regret:
+                break
+            if not self.pieces[token]:
+                continue
+            option = self.follow(draft, token, regret)
+            cost = regret * max(least_price, self._price(option))
+            if cost <= tuning.max_regret and option.draft.step.rejected <= best.draft.step.rejected:
+                options.append(option._replace(gain=option.gain - cost))
+        return options
+
+    def follow(self, draft: Draft, token: int, regret: float = 0.0) -> Option:
+        after = self.drafts.extend(draft, self.pieces[token])
+        return Option(token, after, self.tuning.bonus(regret) * (after.total.excess - draft.total.excess))
+
+    def must_follow(self, draft: Draft, token: int) -> bool:
+        """Whether the model's `token` stands whatever its colour: control tokens, data and quotations."""
+        fence = draft.stream.fence if isinstance(draft.stream, MarkdownStream) else None
+        piece = self.pieces[token]
+        return (
+            not piece
+            or (fence is not None and fence.tag in _DATA_FENCES)
+            or self.drafts.is_quoting(draft, piece)
+        )
+
+    def _price(self, option: Option) -> float:
+        stream, role = option.draft.stream, option.draft.step.role
+        if role in _LOGIC or self.pieces[option.token].isspace():
+            return self.tuning.logic_price
+        # A fenced block that is read as words, for want of a grammar, is still code.
+        is_code = isinstance(stream, MarkdownStream) and stream.fence and not stream.reader.recogniser
+        return self.tuning.prose_price if role in _PROSE and not is_code else 1.0

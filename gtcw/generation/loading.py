@@ -1,0 +1,24 @@
+"""Finds the engine for a model's name."""
+
+import os
+from functools import lru_cache
+
+from gtcw.errors import needs_extra
+from gtcw.generation.engine import Engine
+
+DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
+MODEL_VARIABLE = "GTCW_MODEL"
+DTYPES = ("float32", "bfloat16")
+
+
+def load_engine(model: str | None = None, device: str | None = None, dtype: str | None = None) -> Engine:
+    """Load `model`, else GTCW_MODEL, else the default. The last one loaded is kept for the next call."""
+    return _load(model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL, device, dtype)
+
+
+@lru_cache(maxsize=1)
+def _load(model: str, device: str | None, dtype: str | None) -> Engine:
+    with needs_extra("generate"):
+        from gtcw.generation.transformers_engine import TransformersEngine
+
+    return TransformersEngine.load(model, device, dtype)

@@ -1,0 +1,56 @@
+"""`gtcw.logits_processor`: the per-step mark inside a user's own `model.generate`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtcw.generation.per_step import Cursor
+from gtcw.generation.step_marker import StepMarker
+from gtcw.mark.keys import Key
+from gtcw.mark.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import torch
+
+_REMEMBERED_STEPS = 32  # assisted decoding goes back on its drafts
+
+
+class MarkProcessor:
+    """Its state follows from `input_ids` alone, so rows may be reordered and the processor reused."""
+
+    def __init__(self, key: Key, tokenizer: Any, language: str, strength: str) -> None:
+        self._vocabulary = Vocabulary.from_tokenizer(tokenizer, len(tokenizer))
+        self._marker = StepMarker(key, self._vocabulary, language, strength)
+        self._steps: dict[int, dict[bytes, Cursor]] = {}  # by length, then by the ids
+
+    def __call__(self, input_ids: "torch.Tensor", scores: "torch.Tensor") -> "torch.Tensor":
+        width = len(self._vocabulary)  # the logits may be wider, with ids that spell nothing
+        ids, logits = input_ids.cpu().numpy(), scores[:, :width].float().cpu().numpy()
+        length = ids.shape[1]
+        self._steps = {n: step for n, step in self._steps.items() if 0 < length - n <= _REMEMBERED_STEPS}
+        self._steps[length] = {}
+        changes = [
+            (row, token, shift)
+            for row, sequence in enumerate(ids)
+            for token, shift in self._cursor(sequence, width).shifts(logits[row]).items()
+        ]
+        if changes:
+            rows, tokens, shifts = zip(*changes, strict=True)
+            scores = scores.clone()
+            scores[list(rows), list(tokens)] += scores.new_tensor(shifts)
+        return scores
+
+    def _cursor(self, sequence: NDArray[np.int64], width: int) -> Cursor:
+        parent = self._steps.get(len(sequence) - 1, {}).get(sequence[:-1].tobytes())
+        if parent is None:
+            cursor = self._marker.start(sequence[sequence < width].tolist())
+        else:
+            cursor = parent.after(int(sequence[-1])) if sequence[-1] < width else parent
+        self._steps[len(sequence)][sequence.tobytes()] = cursor
+        return cursor
+
+
+def logits_processor(key: Key, tokenizer: Any, lang: str, strength: str = "balanced") -> MarkProcessor:
+    """Use as `model.generate(..., logits_processor=[gtcw.logits_processor(key, tokenizer, "python")])`."""
+    return MarkProcessor(key, tokenizer, lang, strength)

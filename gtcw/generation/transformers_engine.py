@@ -1,0 +1,121 @@
+"""The engine for models of the transformers library, on a CPU or a GPU."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+
+from gtcw.errors import GtcwError
+from gtcw.generation.engine import Logits, Row
+from gtcw.generation.packed_linear import pack_linear_layers
+from gtcw.generation.tree_attention import TREE_ATTENTION, Store, Tree
+from gtcw.mark.vocabulary import Vocabulary
+
+_PROMPT_CHUNK = 512  # tokens read in one pass, which bounds the attention mask
+_CACHED_PROMPTS = 8
+_CACHED_BYTES = 2 << 30
+
+
+class _ReadPrompt(NamedTuple):
+    tokens: list[int]
+    store: Store
+    logits: Logits
+
+
+class TransformersEngine:
+    def __init__(self, model: Any, tokenizer: Any, name: str = "the model") -> None:
+        """Takes `model` over: its attention and its linear layers are replaced."""
+        config = model.config.get_text_config()
+        layer_kinds = set(getattr(config, "layer_types", None) or ())
+        if not model.is_backend_compatible() or layer_kinds - {"full_attention", "sliding_attention"}:
+            raise GtcwError(f"{name} has layers that lookahead cannot run; use gtcw.logits_processor with it")
+        self.name = name
+        self.tokenizer = tokenizer
+        self.vocabulary = Vocabulary.from_tokenizer(tokenizer, config.vocab_size)
+        ends = model.generation_config.eos_token_id
+        ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
+        self.end_tokens = frozenset(token for token in ends if token is not None)
+        self.context_length: int = config.max_position_embeddings
+        self.input_embeddings: torch.Tensor = model.get_input_embeddings().weight.detach()
+        self._device = model.device
+        self._model = model.eval()
+        self._prompts: list[_ReadPrompt] = []  # the latest last
+        model.set_attn_implementation(TREE_ATTENTION)
+        pack_linear_layers(model)
+
+    @classmethod
+    def load(cls, name: str, device: str | None = None, dtype: str | None = None) -> "TransformersEngine":
+        transformers.logging.set_verbosity_error()
+        if not os.isatty(2):
+            transformers.logging.disable_progress_bar()
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        if device.startswith("cuda") and not torch.cuda.is_available():
+            raise GtcwError("CUDA was asked for, but PyTorch finds no GPU")
+        dtype = dtype or ("bfloat16" if device.startswith("cuda") else "float32")
+        try:
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, dtype))
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            model = model.to(device)
+        except Exception as error:  # the hub, its HTTP client and each file format raise their own
+            reason = str(error).strip().partition("\n")[0]
+            raise GtcwError(
+                f"cannot load the model {name} (choose another with --model): {reason}"
+            ) from error
+        return cls(model, tokenizer, name)
+
+    def encode(self, text: str, *, begin: bool = False) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=begin, verbose=False))
+
+    def chat_prompt(
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Any] | None = None
+    ) -> str | None:
+        if not self.tokenizer.chat_template:
+            return None
+        template = self.tokenizer.apply_chat_template
+        return str(template(list(messages), tools=tools, tokenize=False, add_generation_prompt=True))
+
+    def read(self, tokens: Sequence[int]) -> Logits:
+        return np.concatenate(self._read_on(Tree(), tokens, keep=0))
+
+    def open(self, prompt: Sequence[int]) -> tuple[Tree, Logits]:
+        tokens = list(prompt)
+        shared = [len(os.path.commonprefix([tokens, known.tokens])) for known in self._prompts]  # type: ignore[arg-type]
+        length = max(shared, default=0)
+        nearest = self._prompts[shared.index(length)] if length else None
+        if nearest and nearest.tokens == tokens:
+            return Tree(nearest.store, length), nearest.logits
+        length = min(length, len(tokens) - 1)
+        tree = Tree(nearest.store if nearest else None, length)
+        logits = self._read_on(tree, tokens[length:], keep=1)[-1]
+        self._prompts = [*self._prompts[1 - _CACHED_PROMPTS :], _ReadPrompt(tokens, dict(tree.store), logits)]
+        while (
+            sum(held.nbytes for known in self._prompts[:-1] for held in known.store.values()) > _CACHED_BYTES
+        ):
+            del self._prompts[0]
+        return tree, logits
+
+    def step(self, work: Sequence[tuple[Tree, Sequence[Row]]]) -> list[Logits]:
+        positions = np.concatenate([tree.grow_rows([row.parent for row in rows]) for tree, rows in work])
+        tokens = [row.token for _, rows in work for row in rows]
+        logits = self._run([tree for tree, _ in work], tokens, positions, keep=0)
+        return np.split(logits, np.cumsum([len(rows) for _, rows in work])[:-1])
+
+    def _read_on(self, tree: Tree, tokens: Sequence[int], keep: int) -> list[Logits]:
+        chunks = [tokens[start : start + _PROMPT_CHUNK] for start in range(0, len(tokens), _PROMPT_CHUNK)]
+        logits = [self._run([tree], chunk, tree.grow_chain(len(chunk)), keep) for chunk in chunks]
+        tree.keep_last_row()
+        return logits
+
+    @torch.inference_mode()
+    def _run(self, trees: list[Tree], tokens: Sequence[int], positions: Any, keep: int) -> Logits:
+        """The logits of the last `keep` tokens, or of all for 0."""
+        inputs = torch.from_numpy(np.array([tokens, positions], np.int64)).to(self._device)
+        output = self._model(
+            input_ids=inputs[:1], position_ids=inputs[1:], use_cache=False, logits_to_keep=keep, trees=trees
+        )
+        logits: Logits = output.logits[0].float().cpu().numpy()
+        missing = len(self.vocabulary) - logits.shape[1]
+        return np.pad(logits, ((0, 0), (0, missing)), constant_values=-np.inf) if missing else logits

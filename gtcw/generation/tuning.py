@@ -1,0 +1,64 @@
+"""How hard each writer pushes. None of this is part of the format: the detector needs none of it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+
+from gtcw.errors import GtcwError
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # A candidate competes if its regret, times the price of what is at stake, is within `max_regret`.
+    max_regret: float = 1.5
+    prose_price: float = 0.5
+    logic_price: float = 2.0  # operators, numbers, strings, line breaks and indentation
+    # Each new green site earns (1 / green_temperature - 1) * (floor - regret).
+    green_temperature: float = 0.9
+    floor: float = 8.0
+    # A new name may be swapped for one within `name_regret`; each green draw earns `name_bonus`.
+    name_regret: float = 5.0
+    name_bonus: float = 1.0
+    # Lookahead only.
+    beams: int = 4
+    margin: float = 2.0  # a beam this far behind the leader is dropped
+    delay: int = 16  # tokens after which the leader's choice is final
+    rivals: int = 3  # other names that are tried out at once
+    agreement: int = 2  # tokens after the name on which a rival must agree
+    agreement_price: float = 3.0
+
+    def __post_init__(self) -> None:
+        if not all(0 <= getattr(self, option.name) < math.inf for option in fields(self)):
+            raise GtcwError("the options of the gtcw scheme are finite and not negative")
+        if not 0 < self.green_temperature <= 1:
+            raise GtcwError("green_temperature must be above 0 and at most 1")
+        if min(self.beams, self.delay, self.agreement, self.prose_price, self.logic_price) <= 0:
+            raise GtcwError("beams, delay, agreement and the prices must be above 0")
+
+    def bonus(self, regret: float) -> float:
+        """What one more green site is worth to a token with this regret."""
+        return (1 / self.green_temperature - 1) * max(0.0, self.floor - regret)
+
+
+STRENGTHS = ("balanced", "strong")
+WRITERS = ("lookahead", "per-step")
+
+_PRESETS = {
+    ("lookahead", "balanced"): Tuning(),
+    ("lookahead", "strong"): Tuning(
+        max_regret=3, green_temperature=0.8, name_regret=6, margin=4, logic_price=1.5
+    ),
+    ("per-step", "balanced"): Tuning(),
+    ("per-step", "strong"): Tuning(max_regret=3, green_temperature=0.75, name_regret=6),
+}
+
+
+def tuning_for(writer: str, strength: str, options: Mapping[str, str] | None = None) -> Tuning:
+    if (writer, strength) not in _PRESETS:
+        raise GtcwError(f"the strength is one of {STRENGTHS} and the writer one of {WRITERS}")
+    types = {option.name: type(option.default) for option in fields(Tuning)}
+    try:
+        changes = {name: types[name](value) for name, value in (options or {}).items()}
+    except (KeyError, ValueError) as error:
+        raise GtcwError(f"bad option for gtcw ({error}); it takes numbers for: {', '.join(types)}") from None
+    return replace(_PRESETS[writer, strength], **changes)

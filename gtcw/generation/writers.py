@@ -1,0 +1,44 @@
+"""Chooses the writer that a request asks for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gtcw.errors import GtcwError
+from gtcw.generation.answer import Limits
+from gtcw.generation.engine import Engine, Logits, Writer
+from gtcw.generation.judge import Judge
+from gtcw.generation.lookahead import Lookahead
+from gtcw.generation.paths import Search
+from gtcw.generation.per_step import Cursor, shifted
+from gtcw.generation.prompts import Prompt
+from gtcw.generation.request import UNMARKED, Request
+from gtcw.generation.sampling import Sampling
+from gtcw.generation.step_writer import StepWriter
+from gtcw.generation.tuning import tuning_for
+from gtcw.mark.keys import Key
+
+
+def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits) -> Writer:
+    sampling = Sampling(
+        request.temperature, request.top_k, request.top_p, np.random.default_rng(request.seed)
+    )
+    if request.scheme == UNMARKED:
+        return StepWriter(sampling.choose, limits)
+    if request.scheme != "gtcw":
+        raise GtcwError(f"unknown scheme {request.scheme!r}")
+    tuning = tuning_for(request.writer, request.strength, request.options)
+    judge = Judge(key, engine.vocabulary, prompt.surroundings, tuning)
+    if request.writer == "lookahead":
+        return Lookahead(Search(judge, limits, sampling).root(), tuning)
+    return StepWriter(_per_step(Cursor(judge), sampling), limits)
+
+
+def _per_step(cursor: Cursor, sampling: Sampling) -> Callable[[Logits], int]:
+    def choose(logits: Logits) -> int:
+        nonlocal cursor
+        token = sampling.choose(shifted(logits, cursor.shifts(logits)))
+        cursor = cursor.after(token)
+        return token
+
+    return choose
