@@ -10,15 +10,21 @@ if TYPE_CHECKING:
     from gtcw.generation.processor import logits_processor as logits_processor
     from gtcw.mark.keys import Key as Key
     from gtcw.mark.verdict import Detection as Detection
+    from gtcw.scanning.api import scan as scan
+    from gtcw.scanning.results import Finding as Finding
+    from gtcw.scanning.results import Report as Report
 
 # Imported on first use, so that a scan never pays for the generator's imports.
 _HOMES = {
     "Detection": "gtcw.mark.verdict",
+    "Finding": "gtcw.scanning.results",
     "GtcwError": "gtcw.errors",
     "Key": "gtcw.mark.keys",
+    "Report": "gtcw.scanning.results",
     "detect": "gtcw.detection",
     "generate": "gtcw.generation.api",
     "logits_processor": "gtcw.generation.processor",
+    "scan": "gtcw.scanning.api",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,8 @@ from gtcw.mark.prf import Prf
 FORMAT = 1
 KEY_VARIABLE = "GTCW_KEY"
 _SECRET_BYTES = 32
-_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_FALLBACK = re.compile(r"[!-~]{1,500}")
 
 
 class NoKeyError(GtcwError):
@@ -31,8 +32,10 @@ class Key:
     def __post_init__(self) -> None:
         if not isinstance(self.secret, bytes) or len(self.secret) != _SECRET_BYTES:
             raise GtcwError(f"a key's secret is {_SECRET_BYTES} bytes")
-        if not _WORD.fullmatch(self.label) or not _WORD.fullmatch(self.fallback or "none"):
-            raise GtcwError("a key's label and fallback have 1 to 64 letters, digits, '_', '.' or '-'")
+        if not _LABEL.fullmatch(self.label):
+            raise GtcwError("a key's label has 1 to 64 letters, digits, '_', '.' or '-'")
+        if self.fallback is not None and not _FALLBACK.fullmatch(self.fallback):
+            raise GtcwError("a key's fallback has 1 to 500 printable ASCII characters and no blanks")
 
     @classmethod
     def generate(cls, label: str = "default", fallback: str | None = None) -> "Key":
