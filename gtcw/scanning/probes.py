@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class Probe:
 
     def ratios(self, evidence: Evidence) -> Ratios:
         if not self._is_ours:
-            return np.concatenate([evidence.log_ratios(tilt) for tilt in _TILTS])
+            return _token_ratios(evidence)
         outcomes = evidence.scores.astype(np.intp) * len(Channel) + (evidence.ids.view(np.int64) & 3)
         return _site_ratios().take(outcomes, axis=1)
 
@@ -93,6 +94,14 @@ def probes_for(keys: tuple[Key, ...], choice: SchemeChoice) -> list[Probe]:
         if fallback:
             probes.append(Probe(key, Detector(fallback), reads_code=False))
     return probes
+
+
+def _token_ratios(evidence: Evidence) -> Ratios:
+    parts = replace(evidence, offsets=np.arange(len(evidence))).parts()  # so that each knows its rows
+    ratios = np.zeros((len(parts) * len(_TILTS), len(evidence)))
+    for row, (part, tilt) in zip(ratios, product(parts, _TILTS), strict=True):
+        row[part.offsets] = part.log_ratios(tilt)
+    return ratios
 
 
 @cache

@@ -42,7 +42,7 @@ class Settings:
             return False
         root = os.path.join(os.path.abspath(self.root or "."), "")
         absolute = os.path.abspath(path)
-        return absolute.startswith(root) and bool(self.patterns.match(absolute[len(root) :], is_folder))
+        return absolute.startswith(root) and self.patterns.covers(absolute[len(root) :], is_folder)
 
     def to_json(self) -> dict[str, Any]:
         return {"rate": self.rate, "alpha": self.alpha}

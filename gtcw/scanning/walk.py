@@ -84,13 +84,12 @@ def _in_folder(top: str, settings: Settings, language: str | None) -> Iterator[S
 
 
 def _ignores_above(folder: str) -> _Ignores:
-    """What its repository ignores from outside `folder`, unless that is `folder` itself."""
-    here, *parents = folders = folders_up_to_repository(folder)
+    """What its repository ignores in `folder`, by patterns kept outside it."""
+    folders = folders_up_to_repository(folder)
     if not os.path.lexists(folders[-1] / ".git"):
         return ()
-    files = [*((parent, ".gitignore") for parent in parents), (folders[-1], ".git/info/exclude")]
-    ignores = (ignore for parent, name in files for ignore in _ignores_in(os.path.join(parent, ""), name))
-    return tuple(ignore for ignore in ignores if not (parents and _is_ignored(str(here), True, (ignore,))))
+    files = [*((parent, ".gitignore") for parent in folders[1:]), (folders[-1], ".git/info/exclude")]
+    return tuple(ignore for parent, name in files for ignore in _ignores_in(os.path.join(parent, ""), name))
 
 
 def _ignores_in(folder: str, name: str) -> _Ignores:
