@@ -58,3 +58,9 @@ class Writer(Protocol):
 
     def advance(self, logits: Logits) -> list[Row]:
         """Take the logits of the rows last asked for, and ask for the next; none when finished."""
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """How many tokens two prompts have in common at their start."""
+    length = min(len(first), len(second))
+    return int(np.append(np.equal(first[:length], second[:length]), False).argmin())

@@ -3,15 +3,16 @@
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gtcw.generation.answer import Answer, Limits
-from gtcw.generation.engine import Branches, Engine, Logits, Row, Writer
+from gtcw.generation.engine import Engine, Logits, Row, Writer
 from gtcw.generation.prompts import Prompt, build_prompt
 from gtcw.generation.request import Request
+from gtcw.generation.sharing import Share, open_shared, step_shared
 from gtcw.generation.writers import make_writer
 from gtcw.mark.keys import Key
 from gtcw.mark.vocabulary import Vocabulary
@@ -23,7 +24,7 @@ class Job:
     def __init__(self, request: Request, prompt: Prompt, limits: Limits, writer: Writer) -> None:
         self.request = request
         self.prompt = prompt
-        self.branches: Branches | None = None
+        self.share: Share | None = None
         self.rows: list[Row] = []
         self._limits = limits
         self._writer = writer
@@ -56,9 +57,9 @@ class Job:
 
     def close(self) -> None:
         """Free what the engine holds for this job."""
-        if self.branches:
-            self.branches.close()
-        self.branches, self.rows = None, []
+        if self.share:
+            self.share.close()
+        self.share, self.rows = None, []
 
 
 def start_job(engine: Engine, key: Key, request: Request, prompt: Prompt | None = None) -> Job:
@@ -76,32 +77,47 @@ def start_job(engine: Engine, key: Key, request: Request, prompt: Prompt | None 
 
 def advance(engine: Engine, jobs: Sequence[Job]) -> None:
     """Give each unfinished job one step: read the prompts of new ones, and run the others together."""
-    running = [job for job in jobs if job.rows]
-    new = [job for job in jobs if not job.rows and not job.finished]
-    if running:
-        for job, logits in zip(
-            running, engine.step([(job.branches, job.rows) for job in running]), strict=True
-        ):
+    running = [job for job in jobs if job.share]
+    new = [job for job in jobs if not job.share and not job.finished]
+    if work := [(job.share, job.rows) for job in running if job.share]:
+        for job, logits in zip(running, step_shared(engine, work), strict=True):
             job.receive(logits)
-    for job in new:
-        job.branches, logits = engine.open(job.prompt.tokens)
-        if job.prompt.taken_back:
-            logits = np.where(_starting_with(engine.vocabulary, job.prompt.taken_back), logits, -np.inf)
-        job.receive(logits)
+    for alike in _by_prompt(new):
+        shares, logits = open_shared(engine, alike[0].prompt.tokens, len(alike))
+        for job, share in zip(alike, shares, strict=True):
+            job.share = share
+        for job in alike:
+            start = job.prompt.taken_back
+            job.receive(np.where(_starting_with(engine.vocabulary, start), logits, -np.inf) if start else logits)
 
 
 def run_jobs(engine: Engine, jobs: Iterable[Job], batch_size: int) -> Iterator[Job]:
-    """Yield jobs as they finish, starting the next whenever a place is free."""
-    waiting = iter(jobs)
+    """Yield jobs as they finish, starting more whenever a place is free.
+
+    Neighbours with one prompt start together, up to `batch_size` of them, and share their work.
+    """
+    waiting = (
+        alike[start : start + batch_size]
+        for alike in _by_prompt(jobs)
+        for start in range(0, len(alike), batch_size)
+    )
     running: list[Job] = []
     try:
-        while running := [*running, *islice(waiting, batch_size - len(running))]:
+        while True:
+            while len(running) < batch_size and (alike := next(waiting, None)):
+                running += alike
+            if not running:
+                return
             advance(engine, running)
             yield from (job for job in running if job.finished)
             running = [job for job in running if not job.finished]
     finally:
         for job in running:
             job.close()
+
+
+def _by_prompt(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    return (list(alike) for _, alike in groupby(jobs, lambda job: job.prompt.tokens))
 
 
 def stream_job(engine: Engine, job: Job) -> Iterator[str]:

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from gtcw.errors import GtcwError
-from gtcw.generation.engine import Logits, Row
+from gtcw.generation.engine import Logits, Row, shared_length
 from gtcw.generation.packed_linear import pack_linear_layers
 from gtcw.generation.tree_attention import TREE_ATTENTION, Store, Tree
 from gtcw.mark.vocabulary import Vocabulary
@@ -82,7 +82,7 @@ class TransformersEngine:
 
     def open(self, prompt: Sequence[int]) -> tuple[Tree, Logits]:
         tokens = list(prompt)
-        shared = [len(os.path.commonprefix([tokens, known.tokens])) for known in self._prompts]  # type: ignore[arg-type]
+        shared = [shared_length(tokens, known.tokens) for known in self._prompts]
         length = max(shared, default=0)
         nearest = self._prompts[shared.index(length)] if length else None
         if nearest and nearest.tokens == tokens:

@@ -21,7 +21,7 @@ Store = dict[int, torch.Tensor]  # for each layer: [keys and values, 1, heads, s
 
 
 class Tree:
-    """One job's cache. Slots are only ever added; those of dropped beams stay, unseen."""
+    """One job's cache. The slots of dropped beams stay, unseen, until there are many."""
 
     def __init__(self, store: Store | None = None, length: int = 0) -> None:
         """Start from the first `length` slots of another tree's `store`, which is left as it is."""
@@ -45,7 +45,13 @@ class Tree:
         self.visible = self.visible[-1:]
 
     def _grow(self, parents: NDArray[np.intp], among_new: NDArray[np.bool_]) -> NDArray[np.intp]:
-        self.visible = np.concatenate([self.visible[parents], among_new], axis=1)
+        visible = self.visible[parents]
+        seen = visible.any(axis=0)
+        if (~seen).sum() > _SPARE_SLOTS + seen.sum() // 4:
+            slots = torch.from_numpy(seen.nonzero()[0])
+            self.store = {layer: held.index_select(3, slots.to(held.device)) for layer, held in self.store.items()}
+            visible, self.positions = visible[:, seen], self.positions[seen]
+        self.visible = np.concatenate([visible, among_new], axis=1)
         positions: NDArray[np.intp] = self.visible.sum(axis=1) - 1
         self.positions = np.concatenate([self.positions, positions])
         self._masks = {}
