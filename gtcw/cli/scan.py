@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     change("--diff", metavar="BASE", help="only the lines committed since the merge base with BASE")
     change("--staged", action="store_true", help="only the lines that are staged")
     add("--head", metavar="REV", help="where --diff ends (default: HEAD)")
+    add("--remote", metavar="URL", help="scan on a 'gtcw serve' that holds the keys; token: GTCW_TOKEN")
     add("--format", choices=FORMATS, default="text", help="(default: text)")
     add("--output", metavar="FILE", help="write the report here")
     add("--verbose", action="store_true", help="list how each file was read, or why it was not")
@@ -71,7 +72,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def choose_scanner(arguments: argparse.Namespace) -> Scanner:
-    return local_scanner(arguments)
+    if arguments.remote is None:
+        return local_scanner(arguments)
+    if arguments.key or arguments.scheme != "gtcw" or arguments.option or arguments.tokenizer:
+        raise GtcwError(
+            "with --remote the server's keys decide: drop --key, --scheme, --option and --tokenizer"
+        )
+    from gtcw.scanning.remote import RemoteScanner
+
+    return RemoteScanner(arguments.remote)
 
 
 def local_scanner(arguments: argparse.Namespace) -> LocalScanner:

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gtcw.errors import GtcwError
-from gtcw.grammar.profile import TEXT
+from gtcw.grammar.profile import MARKDOWN, TEXT
 from gtcw.mark.colours import DRAWS
 from gtcw.mark.evidence import TYPICAL_GREEN_RATE, VIEWS, typical_log_p
 from gtcw.mark.keys import Key
 from gtcw.mark.rules import Channel
-from gtcw.mark.sites import Sites
 from gtcw.mark.verdict import Detection, Verdict
 from gtcw.scanning.documents import Document, Part
 from gtcw.scanning.spans import Ratios
 from gtcw.schemes import fallback_scheme, load_scheme
 from gtcw.schemes.detector import Detector
 from gtcw.schemes.evidence import Evidence, pool
+from gtcw.schemes.passage import without_local_lookup
 from gtcw.schemes.sites import SiteScheme
 
 # The search expects these multiples of the typical lift. A wrong guess costs power only.
@@ -39,26 +39,20 @@ class SchemeChoice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """Reads both code and prose, unless the key has one scheme for each."""
-
     key: Key
     detector: Detector
-    reads_code: bool = True
-    reads_prose: bool = True
+    prose_only: bool = False
 
     @property
     def _is_ours(self) -> bool:
         return isinstance(self.detector.scheme, SiteScheme)
 
     def evidence(self, document: Document) -> Evidence:
-        if self._is_ours and self.reads_prose:
-            return self.detector.weigh(document.sites, self.key)
-        blocks = [b for b in document.blocks if (self.reads_prose if b.language == TEXT else self.reads_code)]
         if self._is_ours:
-            cuts = (document.sites.starts.searchsorted(block[:2]) for block in blocks)
-            return self.detector.weigh(Sites.join(document.sites[a:b] for a, b in cuts), self.key)
+            return self.detector.weigh(document.sites, self.key)
+        parts = [part for part in document.parts if not self.prose_only or part.language in (TEXT, MARKDOWN)]
         pieces = []
-        for start, end, language in blocks or [Part(0, 0, TEXT)]:
+        for start, end, language in parts or [Part(0, 0, TEXT)]:
             piece = self.detector.evidence(document.source[start:end].decode(), language, self.key)
             pieces.append(replace(piece, offsets=piece.offsets + start, ends=piece.ends + start))
         return pool(pieces)
@@ -70,7 +64,7 @@ class Probe:
         return _site_ratios().take(outcomes, axis=1)
 
     def judge(self, evidence: Evidence, alpha: float, language: str = "code") -> Detection:
-        return self.detector.judge(evidence, self.key, alpha, language if self.reads_code else TEXT)
+        return self.detector.judge(evidence, self.key, alpha, TEXT if self.prose_only else language)
 
     def is_too_short(self, evidence: Evidence, is_new: Any, threshold: float, language: str) -> bool:
         """Whether marked text with these distinct rows would usually stay below `threshold`."""
@@ -84,15 +78,15 @@ class Probe:
 @lru_cache(maxsize=4)
 def probes_for(keys: tuple[Key, ...], choice: SchemeChoice) -> list[Probe]:
     chosen = load_scheme(choice.name, dict(choice.options))
+    if chosen.unscannable:
+        raise GtcwError(chosen.unscannable)
+    detector = Detector(chosen, choice.tokenizer and without_local_lookup(choice.tokenizer))
     probes = []
     for key in keys:
-        fallback = fallback_scheme(key) if isinstance(chosen, SiteScheme) else None
-        for scheme in filter(None, (chosen, fallback)):
-            if scheme.unscannable:
-                raise GtcwError(scheme.unscannable)
-        probes.append(Probe(key, Detector(chosen, choice.tokenizer), reads_prose=fallback is None))
-        if fallback:
-            probes.append(Probe(key, Detector(fallback), reads_code=False))
+        probes.append(Probe(key, detector))
+        # Prose may hold either mark, since a writer uses ours wherever the fallback cannot apply.
+        if isinstance(chosen, SiteScheme) and (fallback := fallback_scheme(key)):
+            probes.append(Probe(key, Detector(fallback), prose_only=True))
     return probes
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from gtcw.mark.colours import Colours, draws
 from gtcw.mark.sites import read_sites
 
-WORDS = """alder basin cedar delta ember fjord grove heath inlet jetty knoll ledge marsh north oasis plain quay
-ridge shore trail upland valley wharf yard zenith brook cliff dune field glade hill lake""".split()  # noqa: SIM905
+WORDS = """alder basin cedar delta ember fjord grove heath inlet jetty knoll ledge marsh north oasis
+plain quay ridge shore trail upland valley wharf yard zenith brook cliff dune field glade
+hill lake""".split()  # noqa: SIM905
 BODY_LINES = 8
 
 _SCRIPT = ("function {}(item) {{\n", "    item.{} = {};\n", "}}\n")

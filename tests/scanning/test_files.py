@@ -103,7 +103,8 @@ def test_a_missing_path_is_an_error(key, write):
 )
 def test_the_walk_ignores_what_git_ignores(write, ignores):
     subprocess.run(["git", "init", "-q"], check=True)
-    names = "top.py a.gen.py build/keep.py build/x.py src/a.py src/top.py src/b.gen.py src/c.gen.py src/build/y.py"
+    names = "top.py a.gen.py build/keep.py build/x.py "
+    names += "src/a.py src/top.py src/b.gen.py src/c.gen.py src/build/y.py"
     write(dict.fromkeys(names.split(), "") | ignores)
     listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()
     assert walked(".") == sorted(listed)
