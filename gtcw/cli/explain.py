@@ -4,29 +4,31 @@ import argparse
 import os
 import sys
 
-from gtcw.cli.arguments import add_key, add_language, language_of
+from gtcw.cli.detect import add_detector, chosen_key, examine_as_asked
 from gtcw.explanation import as_html, for_terminal
 from gtcw.files import read_text, write_whole
-from gtcw.mark.evidence import weigh
-from gtcw.mark.keys import Key
 from gtcw.mark.painting import paint
-from gtcw.mark.sites import read_sites
+from gtcw.mark.sites import Sites
+from gtcw.schemes.painting import paint_tokens
+from gtcw.schemes.sites import SiteDraws
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="the text to show, or - for standard input")
-    add_language(parser)
-    add_key(parser)
+    add_detector(parser)
     parser.add_argument("--format", choices=("text", "html"), default="text")
     parser.add_argument("--output", metavar="FILE", help="write here instead of to standard output")
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    source = read_text(arguments.file).encode()
-    sites = read_sites(source, language_of(arguments, arguments.file))
-    key = Key.load(arguments.key)
-    paints, found = paint(sites, key), weigh(sites, key)
+    text = read_text(arguments.file)
+    source, key = text.encode(), chosen_key(arguments)
+    found, evidence = examine_as_asked(text, key, arguments)
+    if isinstance(evidence.null, SiteDraws):
+        paints = paint(Sites(evidence.ids, evidence.offsets, evidence.ends), key)
+    else:
+        paints = paint_tokens(evidence)
     if arguments.format == "html":
         shown = as_html(arguments.file, source, paints, found)
     else:

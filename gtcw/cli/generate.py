@@ -5,6 +5,7 @@ import json
 import sys
 from collections import deque
 from dataclasses import replace
+from typing import Any
 
 from tqdm import tqdm
 
@@ -24,9 +25,11 @@ from gtcw.generation.engine import Engine
 from gtcw.generation.job import Job, run_jobs, start_job, stream_job
 from gtcw.generation.loading import load_engine
 from gtcw.generation.request import DEFAULT_MAX_TOKENS, UNMARKED, Request
+from gtcw.generation.scheme_writers import describe_marking
 from gtcw.generation.tuning import STRENGTHS, WRITERS
 from gtcw.mark.keys import Key, NoKeyError
 from gtcw.mark.statistics import format_p
+from gtcw.schemes import load_scheme
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         _write_batch(engine, jobs, arguments.batch_size)
     else:
         _write_one(engine, jobs[0])
-    _report(jobs, key)
+    _report(engine, jobs, key)
     return 0
 
 
@@ -116,18 +119,25 @@ def _write_batch(engine: Engine, jobs: list[Job], batch_size: int) -> None:
             print(json.dumps({"text": job.text, "finish": job.answer.finish}), flush=True)
 
 
-def _report(jobs: list[Job], key: Key) -> None:
+def _report(engine: Engine, jobs: list[Job], key: Key) -> None:
     request = jobs[0].request
     if cut := sum(job.answer.finish == "length" for job in jobs):
         print(f"{cut} of {len(jobs)} answers stopped at the token limit (--max-tokens).", file=sys.stderr)
+    if marking := describe_marking(engine, key, request):
+        print(marking, file=sys.stderr)
     if request.scheme == UNMARKED:
-        print("Not marked.", file=sys.stderr)
-    elif request.scheme != "gtcw":
-        print(f"Marked with {request.scheme} under key '{key.label}' ({key.fingerprint}).", file=sys.stderr)
-    else:
-        found = detect("\n".join(job.text for job in jobs), key=key, lang=request.language)
-        print(
-            f"Evidence under key '{key.label}' ({key.fingerprint}): {found.green} of {found.scored} green, "
-            f"p = {format_p(found.log_p)}, {found.verdict}.",
-            file=sys.stderr,
-        )
+        return
+    # The prompts are left out, as they will be when the text is found.
+    settings: dict[str, Any] = {"scheme": request.scheme, "options": request.options, "model": engine}
+    if request.scheme == "gtcw":
+        settings = {}
+    elif load_scheme(request.scheme, request.options).unscannable:
+        print(f"Test it with 'gtcw detect' and key '{key.label}' ({key.fingerprint}).", file=sys.stderr)
+        return
+    found = detect("\n".join(job.text for job in jobs), key=key, lang=request.language, **settings)
+    counted = f"{found.scored} scored" if found.green is None else f"{found.green} of {found.scored} green"
+    print(
+        f"Evidence under key '{key.label}' ({key.fingerprint}): {counted}, "
+        f"p = {format_p(found.log_p)}, {found.verdict}.",
+        file=sys.stderr,
+    )

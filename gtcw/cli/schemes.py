@@ -4,25 +4,22 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from gtcw.schemes import SCHEMES, builder_of, load_scheme, parse_options
+from gtcw.cli.arguments import add_scheme, scheme_options
+from gtcw.schemes import SCHEMES, builder_of, load_scheme
 
 if TYPE_CHECKING:
     from gtcw.schemes.scheme import Scheme
 
 
-def add_scheme_arguments(parser: argparse.ArgumentParser, *, tokenizer: bool = True) -> None:
-    parser.add_argument("--scheme", default="gtcw", help="one of 'gtcw schemes' (default: gtcw)")
+def add_scheme_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scheme(parser)
     parser.add_argument(
-        "--option", action="append", default=[], metavar="NAME=VALUE", help="a scheme's option; repeatable"
+        "--tokenizer", metavar="MODEL", help="for schemes on tokens: the writing model's name or folder"
     )
-    if tokenizer:
-        parser.add_argument(
-            "--tokenizer", metavar="MODEL", help="for schemes on tokens: the writing model's name or folder"
-        )
 
 
 def chosen_scheme(arguments: argparse.Namespace) -> "Scheme":
-    return load_scheme(arguments.scheme, parse_options(arguments.option))
+    return load_scheme(arguments.scheme, scheme_options(arguments))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gtcw.errors import GtcwError
 from gtcw.generation.answer import Limits
 from gtcw.generation.engine import Engine, Logits, Writer
 from gtcw.generation.judge import Judge
@@ -12,10 +11,13 @@ from gtcw.generation.lookahead import Lookahead
 from gtcw.generation.paths import Search
 from gtcw.generation.per_step import Cursor, shifted
 from gtcw.generation.prompts import Prompt
+from gtcw.generation.prose_fallback import ProseFallback
 from gtcw.generation.request import UNMARKED, Request
 from gtcw.generation.sampling import Sampling
+from gtcw.generation.scheme_writers import scheme_writer, setting_of, token_scheme
 from gtcw.generation.step_writer import StepWriter
 from gtcw.generation.tuning import tuning_for
+from gtcw.grammar.profile import MARKDOWN
 from gtcw.mark.keys import Key
 
 
@@ -25,8 +27,19 @@ def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limi
     )
     if request.scheme == UNMARKED:
         return StepWriter(sampling.choose, limits)
-    if request.scheme != "gtcw":
-        raise GtcwError(f"unknown scheme {request.scheme!r}")
+    scheme = token_scheme(engine, key, request, prompt.surroundings.language)
+    if scheme is None:
+        return _our_writer(engine, key, request, prompt, limits, sampling)
+    setting = setting_of(engine, key, request, prompt)
+    if request.scheme == "gtcw" and setting.language == MARKDOWN:
+        ours = _our_writer(engine, key, request, prompt, limits, sampling)
+        return ProseFallback(ours, scheme.marker(setting), setting, prompt.surroundings.preceding)
+    return scheme_writer(scheme, setting, limits, sampling, request.strength)
+
+
+def _our_writer(
+    engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits, sampling: Sampling
+) -> Writer:
     tuning = tuning_for(request.writer, request.strength, request.options)
     judge = Judge(key, engine.vocabulary, prompt.surroundings, tuning)
     if request.writer == "lookahead":

@@ -87,9 +87,6 @@ def fallback_scheme(key: "Key") -> "Scheme | None":
     """The scheme that `key` names for text with no grammar; None for the word-level form of our mark."""
     if key.fallback is None:
         return None
-    name, *pairs = key.fallback.split(",")
-    options = parse_options(pairs)
-    tokenizer = options.pop("tokenizer", None)
-    scheme = load_scheme(name, options)
-    scheme.tokenizer = tokenizer
-    return scheme
+    from gtcw.schemes.fallback import load_fallback
+
+    return load_fallback(key.fallback)

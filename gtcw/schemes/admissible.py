@@ -106,7 +106,8 @@ class Masks:
         if role == Role.NUMBER:
             return blank + b"1"
         if role == Role.STRING:
-            return blank + b'"zq"'
+            is_closed = len(text) > 1 and not text[-1:].isalnum()  # unlike a lifetime in Rust
+            return blank + (b'"zq"' if is_closed else text[:1] + _ANY_NAME)
         if role < Role.SEPARATOR:
             return blank
         return blank + (text if text in self._completions or role < Role.WORD else _ANY_NAME)
@@ -124,6 +125,8 @@ class Masks:
         endings = {last & ~1, *map(moves.of_spelling, self._completions.get(pieces[-1].lstrip(), ()))}
         if moves[last].is_word:
             endings.add(moves.name)
+        elif text.endswith(b"/"):
+            endings.add(int(lexer.describe(lexer.cut(b"//"))["move"][0]))  # a comment, in most languages
         return _Attempt(tuple(finished), frozenset(ending | last & 1 for ending in endings))
 
     def _admits(self, state: State, attempt: _Attempt) -> bool:

@@ -1,17 +1,14 @@
 """One detector interface for every scheme."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from gtcw.errors import GtcwError
 from gtcw.mark.keys import Key
 from gtcw.mark.verdict import DEFAULT_ALPHA, Detection
 from gtcw.schemes.evidence import Evidence
-from gtcw.schemes.passage import Model, Passage, Tokenizer
+from gtcw.schemes.passage import Model, Passage, Prompt, Tokenizer
 from gtcw.schemes.scheme import Scheme
 from gtcw.schemes.step import Sampling
-
-Prompt = str | Sequence[int] | None
 
 
 class Detector:
@@ -33,7 +30,7 @@ class Detector:
             raise GtcwError(f"{scheme.name} is detected by rerunning the model: name it with --model")
         if "tokenizer" in scheme.needs:
             if tokenizer is None:
-                tokenizer = scheme.tokenizer or (engine and getattr(engine, "tokenizer", engine.name))
+                tokenizer = scheme.tokenizer or getattr(engine, "tokenizer", None)
             if tokenizer is None:
                 raise GtcwError(f"{scheme.name} marks a model's tokens: name the model with --tokenizer")
             self._tokenizer = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer(tokenizer)

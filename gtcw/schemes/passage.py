@@ -1,11 +1,11 @@
 """A text as a detector sees it: tokens located by byte, and on demand the model's view of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gtcw.schemes.step import Logits, Sampling, Step
 
 # Bounds the logits held at once: 1,024 rows of a 50,000-token vocabulary take 200 MB.
 _REPLAY_TOKENS = 1024
+_HUB = "hub:"
 
 
 class Model(Protocol):
@@ -26,18 +27,35 @@ class Model(Protocol):
     end_tokens: frozenset[int]
     context_length: int
 
-    def __hash__(self) -> int: ...
-
     def encode(self, text: str, *, begin: bool = False) -> list[int]: ...
 
     def read(self, tokens: Sequence[int]) -> Logits:
         """The logits after each token."""
 
 
+class ShortenedPrompt(Protocol):
+    """A generator's prompt: the model saw `tokens`, and wrote the bytes `taken_back` before the text."""
+
+    @property
+    def tokens(self) -> Sequence[int]: ...
+
+    @property
+    def taken_back(self) -> bytes: ...
+
+
+Prompt = str | Sequence[int] | ShortenedPrompt | None
+
+
+def without_local_lookup(source: str) -> str:
+    """`source`, such that a folder of the scanned repository cannot pose as a model on the hub."""
+    return source if source.startswith((".", _HUB)) or Path(source).is_absolute() else _HUB + source
+
+
 def model_file(source: str, name: str) -> Path:
     """A model's file, from its folder or from the hub."""
-    if Path(source).exists():
+    if not source.startswith(_HUB) and Path(source).exists():
         return (Path(source) if Path(source).is_dir() else Path(source).parent) / name
+    source = source.removeprefix(_HUB)
     with needs_extra("tokens"):
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
     try:
@@ -51,7 +69,8 @@ def model_file(source: str, name: str) -> Path:
 def _load_backend(source: str) -> Any:
     with needs_extra("tokens"):
         import tokenizers
-    path = source if Path(source).is_file() else str(model_file(source, "tokenizer.json"))
+    is_file = not source.startswith(_HUB) and Path(source).is_file()
+    path = source if is_file else str(model_file(source, "tokenizer.json"))
     try:
         return tokenizers.Tokenizer.from_file(path)
     except Exception as error:  # tokenizers raises plain exceptions
@@ -94,7 +113,7 @@ class Passage:
 
     text: str
     language: str
-    prompt: str | Sequence[int] | None = None
+    prompt: Prompt = None
     given_tokenizer: Tokenizer | None = None
     model: Model | None = None
     sampling: Sampling = field(default_factory=Sampling)
@@ -105,20 +124,36 @@ class Passage:
         return self.given_tokenizer
 
     @cached_property
+    def _joined(self) -> tuple[list[int], tuple[Integers, Integers, Integers]]:
+        """The prompt's tokens and the text's. One token may span the join, so that is read again."""
+        prompt, overlap = self.prompt, ""
+        before: Any
+        if isinstance(prompt, str):
+            plain = prompt.replace("\r\n", "\n")
+            before = self.model.encode(plain, begin=True) if self.model else self.tokenizer.split(plain)[0]
+            if len(before) > 1 and plain.endswith(last := self.tokenizer.backend.decode([before[-1]], False)):
+                before, overlap = before[:-1], last
+        elif prompt is None or isinstance(prompt, Sequence):
+            before = prompt or ()
+        else:
+            before, overlap = prompt.tokens, prompt.taken_back.decode(errors="ignore")
+        tokens, offsets, ends = self.tokenizer.split(overlap + self.text)
+        shift = len(overlap.encode())
+        given = int(ends.searchsorted(shift, side="right")) if shift else 0
+        own = tokens[given:], np.maximum(offsets[given:] - shift, 0), ends[given:] - shift
+        return [*map(int, before), *tokens[:given].tolist()], own
+
+    @property
+    def prompt_tokens(self) -> list[int]:
+        return self._joined[0]
+
+    @property
     def split(self) -> tuple[Integers, Integers, Integers]:
-        return self.tokenizer.split(self.text)
+        return self._joined[1]
 
     @property
     def tokens(self) -> Integers:
         return self.split[0]
-
-    @cached_property
-    def prompt_tokens(self) -> list[int]:
-        if not isinstance(self.prompt, str):
-            return list(self.prompt or ())
-        if self.model:
-            return self.model.encode(self.prompt, begin=True)
-        return list(self.tokenizer.split(self.prompt)[0].tolist())
 
     def steps(self) -> Iterator[Step]:
         """Replay the model: the step at which each token was chosen."""
@@ -133,12 +168,15 @@ class Passage:
             # Later windows overlap by half, so that every token has a context.
             end = min(len(tokens) - 1, max(size, len(history) + size // 2))
             start = max(0, end - size)
-            for logits in _replay(model, tuple(tokens[start:end]))[len(history) - 1 - start :]:
+            for logits in _replay(cast(Hashable, model), tuple(tokens[start:end]))[
+                len(history) - 1 - start :
+            ]:
                 yield Step(logits, self.sampling, history, len(history) - first)
                 history.append(tokens[len(history)])
 
 
 @lru_cache(maxsize=1)
-def _replay(model: Model, tokens: tuple[int, ...]) -> Logits:
+def _replay(model: Any, tokens: tuple[int, ...]) -> Logits:
     """Cached, so that several schemes can read one text for the price of one."""
-    return model.read(tokens)
+    logits: Logits = model.read(tokens)
+    return logits

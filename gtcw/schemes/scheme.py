@@ -13,14 +13,14 @@ from gtcw.grammar.profile import TEXT
 from gtcw.mark.keys import Key, load_keys
 from gtcw.mark.verdict import Detection, Verdict
 from gtcw.mark.vocabulary import Vocabulary
-from gtcw.schemes.evidence import Evidence
+from gtcw.schemes.evidence import Evidence, Integers
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.step import Logits, Sampling, Step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Setting:
-    """The circumstances of one answer. `embeddings` fetches the model's input embeddings."""
+    """The circumstances of one answer. `embed` looks up tokens in the model's input embeddings."""
 
     key: Key
     language: str
@@ -28,7 +28,7 @@ class Setting:
     prompt: Sequence[int]
     sampling: Sampling
     random: np.random.Generator
-    embeddings: Callable[[], Logits] | None = None
+    embed: Callable[[Integers], Logits] | None = None
 
 
 Marker = Callable[[Step], int]
@@ -42,7 +42,6 @@ class Scheme(ABC):
     # The tokenizer that a key's fallback names.
     tokenizer: str | None = None
     needs_sampling = False
-    lookahead = False
 
     @property
     def unscannable(self) -> str | None:
@@ -74,6 +73,12 @@ class Scheme(ABC):
         verdict = Verdict.of(log_p, -(lift**2) * scored / 2, alpha)
         return Detection(verdict, log_p, scored, evidence.green, key.label, key.fingerprint, self.name)
 
+    def objection(self, sampling: Sampling) -> str | None:
+        """Why the scheme would leave no mark under these settings, if so."""
+        if self.needs_sampling and (sampling.temperature == 0 or sampling.top_k == 1):
+            return f"{self.name} marks by sampling, so it needs a temperature above 0 and a top-k above 1"
+        return None
+
     def marker(self, setting: Setting) -> Marker:
         """The function that picks each token of one answer."""
         raise GtcwError(f"{self.name} is a mark that GTCW reads but does not write")
@@ -81,10 +86,8 @@ class Scheme(ABC):
     def chooser(self, setting: Setting) -> Callable[[Logits], int]:
         """The same as a function of each step's logits, which keeps the history itself."""
         mark, history = self.marker(setting), list(setting.prompt)
-        if self.needs_sampling and setting.sampling.temperature == 0:
-            raise GtcwError(f"{self.name} marks by sampling, so it needs a temperature above 0")
-        if self.needs_sampling and setting.sampling.top_k == 1:
-            raise GtcwError(f"{self.name} marks by sampling, so it needs more than one candidate")
+        if objection := self.objection(setting.sampling):
+            raise GtcwError(objection)
 
         def choose(logits: Logits) -> int:
             history.append(mark(Step(logits, setting.sampling, history, len(history) - len(setting.prompt))))

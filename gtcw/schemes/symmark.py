@@ -95,14 +95,14 @@ class ByEntropy:
     semantic_entropy: float
 
     def __call__(self, step: Step, setting: Setting) -> tuple[bool, bool]:
-        if setting.embeddings is None:
+        if setting.embed is None:
             raise GtcwError("symmark-hybrid needs the model's input embeddings, which this engine lacks")
         odds = step.odds
         likeliest = np.argpartition(odds.mass, -min(_CANDIDATES, len(odds.mass)))[-_CANDIDATES:]
         mass = odds.mass[likeliest]
         semantic = _bits(mass)
         if semantic >= self.semantic_entropy:  # merging tokens can only lower it
-            semantic = _bits(np.bincount(cluster(setting.embeddings()[odds.tokens[likeliest]]), mass))
+            semantic = _bits(np.bincount(cluster(setting.embed(odds.tokens[likeliest])), mass))
         return step.entropy / np.log(2) > self.token_entropy, semantic < self.semantic_entropy
 
 
