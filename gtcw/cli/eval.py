@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--split", choices=SPLITS, default=SPLITS[0], help="tune is a third of mbpp+ (default: %(default)s)")
     add("--limit", type=_count, metavar="N", help="only N evenly spread tasks of each benchmark")
     add("--prompting", choices=PROMPTINGS, default=CONTINUATION, help="default: %(default)s")
-    add("--max-tokens", type=_count, default=256, metavar="N", help="of an answer (default: %(default)s)")
+    add("--max-tokens", type=_count, metavar="N", help="of an answer (default: 256, or 512 when instructed)")
     add("--lang", help="the language of prompts in a file that name none")
     add(
         "--view",
@@ -95,9 +95,9 @@ def run(arguments: argparse.Namespace) -> int:
     if baseline.is_marked:
         raise GtcwError("the baseline supplies unmarked answers, so its scheme is 'none'")
     benchmarks = _benchmarks(arguments)
-    experiments = [
-        Experiment.of(arguments.model, one, arguments.seed, arguments.max_tokens) for one in benchmarks
-    ]
+    # An instructed model repeats the prompt's signature and comments before it starts.
+    max_tokens = arguments.max_tokens or (256 if arguments.prompting == CONTINUATION else 512)
+    experiments = [Experiment.of(arguments.model, one, arguments.seed, max_tokens) for one in benchmarks]
     chosen = arguments.setting or (
         [Setting.parse("gtcw")] if GENERATE in stages else _stored(store, experiments)
     )

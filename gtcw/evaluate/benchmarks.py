@@ -78,6 +78,8 @@ def _own_task(row: dict[str, Any], language: str | None, place: str) -> Task:
     texts = [value for value in (instruction, prefix, human) if value is not None]
     if not all(isinstance(value, str) for value in (*texts, language, *stop)):
         raise GtcwError(f"{place}: 'prompt', 'prefix', 'human', 'language' and 'stop' hold text")
+    if not (instruction or prefix or "").strip():
+        raise GtcwError(f"{place} is empty")
     language = profile_for(language).name
     # Named by content, so that editing the file never pairs a prompt with another's stored answer.
     name = hashlib.sha256(json.dumps([language, instruction, prefix, stop]).encode()).hexdigest()[:12]

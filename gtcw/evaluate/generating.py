@@ -59,7 +59,7 @@ def plan_units(
         orders = [
             Order(prompt_only, setting, key)
             for setting in dict.fromkeys(setting.writing for setting in settings)
-            for key in range(keys if setting.is_marked or setting.request(task, 1, 0).temperature else 1)
+            for key in range(keys if setting.is_marked or setting.request().temperature else 1)
             if (task.id, setting.name, key) not in done
         ]
         if groups and len(groups[-1]) < _BATCHES_A_UNIT * hardware.batch_size:

@@ -175,10 +175,9 @@ class _Detection:
         self._negatives: dict[Any, Observations] = {}
 
     def figures(self, setting: Setting, view: View, answers: Answers) -> Json:
-        scheme = setting.detector_scheme
         texts = [Text(task, task.program(sample.text), [sample.key]) for task, sample in answers]
         by_key: dict[int, list[Scored]] = {}
-        for scored in self._scorer.score(scheme, view, texts):
+        for scored in self._scorer.score(setting, view, texts):
             for key, answer in scored.items():
                 by_key.setdefault(key, []).append(answer)
         marked = [(answer.task, -answer.evidence.log_p()) for found in by_key.values() for answer in found]
@@ -192,11 +191,11 @@ class _Detection:
             "tpr_at_p_1e-3": _plain(_flagged(marked)),
         }
         for kind, texts in negatives.items():
-            name = (kind, view, scheme.name, str(scheme.options) if scheme.needs else "", *keys, *tasks)
+            name = (kind, view, setting.detector_name, *keys, *tasks)
             if name not in self._negatives:
                 self._negatives[name] = [
                     (answer.task, -answer.evidence.log_p())
-                    for scored in self._scorer.score(scheme, view, texts)
+                    for scored in self._scorer.score(setting, view, texts)
                     for answer in scored.values()
                 ]
             figures[kind] = _against(marked, self._negatives[name])

@@ -11,17 +11,15 @@ from gtcw.errors import GtcwError
 from gtcw.evaluate.edits import EDITS, FORMATTED, RENAMED, STRIPPED, UNTOUCHED, edit_all
 from gtcw.evaluate.generating import Hardware
 from gtcw.evaluate.pooling import LINES, WORDS, Scored
-from gtcw.evaluate.settings import evaluation_key
+from gtcw.evaluate.settings import Setting, evaluation_key
 from gtcw.evaluate.store import Experiment, Store, digest
 from gtcw.evaluate.tasks import Program, Task
 from gtcw.generation.engine import Engine
 from gtcw.generation.prompts import build_prompt
-from gtcw.generation.request import Request
 from gtcw.grammar.profile import TEXT
 from gtcw.schemes import nulls
 from gtcw.schemes.detector import Detector
 from gtcw.schemes.evidence import Evidence
-from gtcw.schemes.scheme import Scheme
 
 # What the detector has besides the key and the answer.
 ALONE, PROMPT, MODEL, PROMPT_AND_MODEL = READERS = ("alone", "prompt", "model", "prompt+model")
@@ -78,10 +76,10 @@ class Scorer:
         self._replays = {row["name"]: row for row in store.rows(experiment.place("replays"))}
         self._key = cache(lambda number: evaluation_key(experiment.seed, number))
 
-    def score(self, scheme: Scheme, view: View, texts: Sequence[Text]) -> list[dict[int, Scored]]:
+    def score(self, setting: Setting, view: View, texts: Sequence[Text]) -> list[dict[int, Scored]]:
         """For each text, its evidence by key number."""
         self._edit(view.edit, texts)
-        weigher = self._replaying(scheme, view) if view.replays else self._reading(scheme, view)
+        weigher = self._replaying(setting, view) if view.replays else self._reading(setting, view)
         results = []
         for task, program, keys in texts:
             edited = self._edited[view.edit, task.language, program]
@@ -98,8 +96,8 @@ class Scorer:
             for program, edited in zip(new, edit_all(edit, new, language), strict=True):
                 self._edited[edit, language, program] = edited
 
-    def _reading(self, scheme: Scheme, view: View) -> Callable[[Task, Program, int], Evidence]:
-        detector = Detector(scheme, self._experiment.model, blind=True)
+    def _reading(self, setting: Setting, view: View) -> Callable[[Task, Program, int], Evidence]:
+        detector = Detector(setting.detector_scheme, self._experiment.model, blind=True)
         read = lru_cache(maxsize=1)(detector.read)
 
         def weigh(task: Task, program: Program, key: int) -> Evidence:
@@ -108,32 +106,24 @@ class Scorer:
 
         return weigh
 
-    def _replaying(self, scheme: Scheme, view: View) -> Callable[[Task, Program, int], Evidence]:
+    def _replaying(self, setting: Setting, view: View) -> Callable[[Task, Program, int], Evidence]:
         @cache
         def loaded() -> tuple[Engine, Detector]:
             if self._hardware is None:
                 raise NotReplayedError
             engine = self._hardware.engine(self._experiment.model)
-            return engine, Detector(scheme, engine=engine)
+            return engine, Detector(setting.detector_scheme, engine=engine, sampling=setting.sampling)
 
         @lru_cache(maxsize=1)
-        def read(task: Task, text: str) -> tuple[str, Any]:
+        def read(task: Task, text: str) -> Any:
             engine, detector = loaded()
-            if view.reader == MODEL:
-                return "", detector.read(text, task.language)
-            request = Request(
-                task.language, task.instruction, task.prefix, max_tokens=self._experiment.max_tokens
-            )
-            prompt = build_prompt(engine, request)
-            # The model wrote the prompt's last token again, perhaps as part of a longer one.
-            again = prompt.taken_back.decode(errors="ignore")
-            return again, detector.read(again + text, task.language, prompt.tokens)
+            prompt = build_prompt(engine, setting.request(task, self._experiment.max_tokens))
+            return detector.read(text, task.language, prompt if view.reader == PROMPT_AND_MODEL else None)
 
         def weigh(task: Task, program: Program, key: int) -> Evidence:
-            name = digest([scheme.name, scheme.options, view.reader, task.id, program.written, key])
+            name = digest([setting.detector_name, view.reader, task.id, program.written, key])
             if name not in self._replays:
-                given, reading = read(task, program.written)
-                evidence = _after(given, scheme.weigh(reading, self._key(key)))
+                evidence = setting.detector_scheme.weigh(read(task, program.written), self._key(key))
                 self._replays[name] = {"name": name, **_as_row(evidence)}
                 self._store.add_rows(self._experiment.place("replays"), [self._replays[name]])
             return _from_row(self._replays[name])

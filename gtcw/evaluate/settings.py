@@ -9,10 +9,14 @@ from typing import Any
 from gtcw.errors import GtcwError
 from gtcw.evaluate.tasks import Task
 from gtcw.generation.request import UNMARKED, Request
+from gtcw.generation.tuning import tuning_for
 from gtcw.mark.keys import Key
-from gtcw.schemes import builder_of, load_scheme, parse_options
+from gtcw.schemes import load_scheme, parse_options
 from gtcw.schemes.scheme import Scheme
+from gtcw.schemes.step import Sampling
 
+_OURS = "gtcw"
+_ANY_TASK = Task("", "text")
 _REQUEST_FIELDS: dict[str, type] = {
     "strength": str,
     "writer": str,
@@ -41,11 +45,13 @@ class Setting:
         scheme, _, pairs = "".join(text.split()).partition(":")
         options = parse_options(filter(None, pairs.split(",")))
         setting = cls(scheme, tuple(sorted((name, _spelled(value)) for name, value in options.items())))
-        setting.request(Task("", "text"), 1, 0)
-        if setting.is_marked:
-            _ = setting.detector_scheme
-        elif unknown := options.keys() - {"temperature", "top_k", "top_p", _TAG}:
-            raise GtcwError(f"{UNMARKED} has no option {min(unknown)!r}")
+        request = setting.request()
+        if scheme == _OURS:
+            tuning_for(request.writer, request.strength, request.options)
+        elif setting.is_marked:
+            load_scheme(scheme, request.options)
+        elif request.options:
+            raise GtcwError(f"{UNMARKED} has no option {min(request.options)!r}")
         return setting
 
     @property
@@ -63,14 +69,26 @@ class Setting:
 
     @cached_property
     def detector_scheme(self) -> Scheme:
-        """Options that the scheme does not list belong to its writer, which checks them."""
-        known = builder_of(self.scheme).__kwdefaults__ or {}
-        return load_scheme(self.scheme, {name: value for name, value in self.options if name in known})
+        return load_scheme(self.scheme, {} if self.scheme == _OURS else self.request().options)
 
-    def request(self, task: Task, max_tokens: int, seed: int) -> Request:
+    @cached_property
+    def sampling(self) -> Sampling | None:
+        """For the detectors that rebuild the distribution which each token was drawn from."""
+        request = self.request()
+        needed = "prompt" in self.detector_scheme.needs
+        return Sampling(request.temperature, request.top_p, request.top_k) if needed else None
+
+    @property
+    def detector_name(self) -> str:
+        """Equal for settings that differ only in how they write."""
+        return f"{self.scheme} {self.detector_scheme.options} {self.sampling}"
+
+    def request(self, task: Task = _ANY_TASK, max_tokens: int = 1, seed: int = 0) -> Request:
         fields: dict[str, Any] = {"scheme": self.scheme, "max_tokens": max_tokens, "seed": seed}
         options = {name: value for name, value in self.options if name != _TAG}
         for name in options.keys() & _REQUEST_FIELDS:
+            if name == "writer" and self.scheme != _OURS:
+                continue  # an option of the scheme, if it has a choice of writers
             try:
                 fields[name] = _REQUEST_FIELDS[name](options.pop(name))
             except ValueError:
