@@ -1,0 +1,102 @@
+"""Where an answer will stand, when a client does not say: its language and the text that it continues.
+
+The scan goes by file name, so a wrong guess leaves a mark that is not found.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from gtcw.generation.draft import Surroundings
+from gtcw.generation.infill import Gap, find_gap
+from gtcw.grammar.lexemes import Role
+from gtcw.grammar.profile import MARKDOWN, TEXT, find_profile, language_of_path, profiles
+from gtcw.grammar.reader import reader_for
+from gtcw.grammar.recogniser import REJECTED
+from gtcw.mark.fences import regions
+from gtcw.mark.vocabulary import Vocabulary
+
+# Ties go to the first. C and C++ read almost alike, and so do JavaScript and TypeScript.
+_GUESSED = ("python", "javascript", "typescript", "tsx", "java", "go", "cpp", "rust")
+_SAMPLE_BYTES = 1500
+_REJECTION_COST = 3
+_FIT_OF_TEXT = -8  # code that fits every grammar worse than this is read as words
+
+# As assistants announce the current file: `// Path: src/a.ts`, `# a.py`, `<|file_sep|>a.go`, `+++++ a.rs`.
+_FILE_HEADER = re.compile(
+    r"(?:^(?:#+|//|--|\+{5}) ?(?:[Pp]ath: ?|PATH:)?|<\|?file_sep\|?>)([\w@./\\-]+\.[A-Za-z]\w{0,7})\r?$", re.M
+)
+_LAST_WORD = re.compile(rb"([\w.+#-]{1,200})\W{0,4}\Z")
+
+
+def guess_language(prefix: bytes, suffix: bytes = b"") -> str:
+    """The language whose grammar fits best around the gap."""
+    before = prefix if len(prefix) <= _SAMPLE_BYTES else _from_paragraph(prefix[-_SAMPLE_BYTES:])
+    samples = [before, _from_paragraph(suffix[:_SAMPLE_BYTES])]
+    fits = {language: sum(_fit(language, sample) for sample in samples if sample) for language in _GUESSED}
+    best = max(fits, key=fits.__getitem__)
+    return best if fits[best] > _FIT_OF_TEXT else TEXT
+
+
+def _from_paragraph(text: bytes) -> bytes:
+    return text.partition(b"\n\n")[2] or text.partition(b"\n")[2]
+
+
+def _fit(language: str, sample: bytes) -> int:
+    lexemes, _ = reader_for(language).read_text(sample)
+    rejected = lexemes["signature"] == REJECTED
+    return int(((lexemes["role"] == Role.WORD) & ~rejected).sum()) - _REJECTION_COST * int(rejected.sum())
+
+
+def around_gap(gap: Gap, language: str | None = None) -> Surroundings:
+    """`language` is for files that the prompt does not name."""
+    prefix, suffix = gap.prefix.encode(), gap.suffix.encode()
+    named = _FILE_HEADER.search(gap.context.rstrip().rpartition("\n")[2])
+    named = named or next(reversed(list(_FILE_HEADER.finditer(gap.prefix))), None)
+    # A comment such as `# self.items` looks like a name too, so an unknown extension tells nothing.
+    found = (named and language_of_path(named[1])) or language or guess_language(prefix, suffix)
+    return Surroundings(found, prefix, gap.context.encode() + suffix)
+
+
+def around_chat(messages: Sequence[str], begun: str = "", language: str | None = None) -> Surroundings:
+    """`language` is for fences that name none."""
+    texts = [message.encode() for message in messages]
+    return Surroundings(MARKDOWN, begun.encode(), b"\n".join(texts), language or _language_at_issue(texts))
+
+
+def around_tokens(
+    vocabulary: Vocabulary, tokens: Sequence[int], text: str, language: str | None = None
+) -> Surroundings:
+    """For a prompt that someone else has put together. `text` spells its control tokens too."""
+    if found := find_gap(text):
+        return around_gap(found[1], language)
+    turn = max((place + 1 for place, token in enumerate(tokens) if token in vocabulary.special), default=0)
+    asked, begun = (vocabulary.join(part).decode(errors="replace") for part in (tokens[:turn], tokens[turn:]))
+    # Text before a control token makes it a chat.
+    return around_chat([asked], begun, language) if asked else around_gap(Gap(begun), language)
+
+
+def _language_at_issue(messages: Sequence[bytes]) -> str:
+    """That of most of the code in a chat, else the last one that it names."""
+    sizes: Counter[str] = Counter()
+    for message in messages:
+        prose = b""
+        for start, end, fence in regions(message):
+            if fence is None:
+                prose = message[max(start, end - 200) : end]
+            elif language := fence.language() if fence.tag else _language_of_file(prose):
+                sizes[language] += end - start
+    del sizes[TEXT]
+    if sizes:
+        return sizes.most_common(1)[0][0]
+    titles = {profile.title: name for name, profile in profiles().items() if profile.wheel}
+    for word in reversed(re.findall(r"[\w+]+(?:\.\w+)?", b" ".join(messages)[-4000:].decode(errors="ignore"))):
+        profile = find_profile(word) if len(word) > 3 else None  # "go" and "c" are also plain words
+        if language := titles.get(word) or language_of_path(word) or (profile and profile.wheel and profile.name):
+            return language if language != MARKDOWN else TEXT
+    return TEXT
+
+
+def _language_of_file(prose: bytes) -> str | None:
+    word = _LAST_WORD.search(prose)
+    return language_of_path(word[1].decode()) if word else None
