@@ -88,7 +88,9 @@ def advance(engine: Engine, jobs: Sequence[Job]) -> None:
             job.share = share
         for job in alike:
             start = job.prompt.taken_back
-            job.receive(np.where(_starting_with(engine.vocabulary, start), logits, -np.inf) if start else logits)
+            job.receive(
+                np.where(_starting_with(engine.vocabulary, start), logits, -np.inf) if start else logits
+            )
 
 
 def run_jobs(engine: Engine, jobs: Iterable[Job], batch_size: int) -> Iterator[Job]:

@@ -13,6 +13,7 @@ from gtcw.generation.judge import Judge, Option
 from gtcw.generation.lookahead import Hypothesis
 from gtcw.generation.naming import is_free, offered_names
 from gtcw.generation.sampling import Sampling
+from gtcw.mark.stream import OpenName
 
 _NAME_PART = re.compile(rb"\w+")
 _MAX_CONTEST_TOKENS = 8
@@ -74,6 +75,16 @@ class Entrant:
     named: Path | None = None  # the path as it was when its name ended
     following: tuple[int, ...] = ()  # the tokens since then
 
+    @property
+    def name(self) -> OpenName | None:
+        return self.named.draft.step.open_name if self.named else None
+
+    @property
+    def is_at_next_name(self) -> bool:
+        """Whether it has gone on to another new name, as in a list of parameters."""
+        last = self.path.draft.step.open_name
+        return bool(last and self.name and last.whole != self.name.whole)
+
 
 @dataclass(frozen=True, eq=False)
 class Contest:
@@ -121,7 +132,7 @@ class Contest:
             for row in range(1, len(self.entrants))
             if (rival := self._follow(self.entrants[row], own, logits[row], row))
         }
-        if not rivals or (own.named and not self._is_replaceable(own.named)):
+        if not rivals or not self._is_replaceable(own):
             return self.entrants[0].path.children(logits[0], preferences, 0)
         if not self._is_over(own, list(rivals.values())):
             return iter([Contest(self.before, (own, *rivals.values()))])
@@ -157,38 +168,37 @@ class Contest:
         if rival.following[: len(own.following)] != own.following[:place]:
             return None
         # The next name of a list has a contest of its own.
-        is_next_name = place == len(own.following) - 1 and own.path.draft.step.open_name
+        is_next_name = place == len(own.following) - 1 and own.is_at_next_name
         if not self._continues_name(rival, token) and place < len(own.following) and not is_next_name:
             cost = judge.tuning.agreement_price * float(logits[token] - logits[own.following[place]])
             token = own.following[place]
         rival = self._step(rival, token, logits, row, cost)
-        if rival.named:
-            name = rival.named.draft.step.open_name
-            if name is None or judge.drafts.uses(self.before.draft, name.whole):
-                return None
-        return None if rival.path.answer.finish or cost > 2 * judge.tuning.name_regret else rival
+        if rival.named and (not rival.name or judge.drafts.uses(self.before.draft, rival.name.whole)):
+            return None
+        return None if rival.path.answer.finish or cost > judge.tuning.name_regret else rival
 
-    def _is_replaceable(self, named: Path) -> bool:
-        name = named.draft.step.open_name
-        text = _NAME_PART.findall(named.answer.text[len(self.before.answer.text) :])
-        return bool(name and text) and is_free(named.search.judge, self.before.draft, text[-1], name)  # type: ignore[arg-type]
+    def _is_replaceable(self, own: Entrant) -> bool:
+        if own.named is None:
+            return True  # so far
+        text = _NAME_PART.findall(own.named.answer.text[len(self.before.answer.text) :])[0]
+        return own.name is not None and is_free(own.path.search.judge, self.before.draft, text, own.name)
 
     def _is_over(self, own: Entrant, rivals: list[Entrant]) -> bool:
         length = len(own.path.answer.tokens) - len(self.before.answer.tokens)
-        agreed = min(len(entrant.following) for entrant in (own, *rivals))
-        next_name = bool(own.named and own.path.draft.step.open_name)
+        pieces = self.before.search.judge.pieces
+        agreed = min(
+            sum(not pieces[token].isspace() for token in entrant.following) for entrant in (own, *rivals)
+        )
         return (
             agreed >= self.before.search.judge.tuning.agreement
-            or next_name
+            or own.is_at_next_name
             or length > _MAX_CONTEST_TOKENS
             or own.path.answer.finish is not None
         )
 
     def _is_bound(self, entrant: Entrant) -> bool:
-        name = entrant.named.draft.step.open_name if entrant.named else None
-        return name is not None and self.before.search.judge.drafts.holds(
-            entrant.path.draft, int(name.digests[0])
-        )
+        holds = self.before.search.judge.drafts.holds
+        return entrant.name is not None and holds(entrant.path.draft, int(entrant.name.digests[0]))
 
     def _worth(self, entrant: Entrant) -> float:
         return (

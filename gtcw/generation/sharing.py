@@ -32,7 +32,9 @@ def step_shared(engine: Engine, work: Sequence[tuple[Share, Sequence[Row]]]) -> 
     merged: dict[Branches, dict[Row, int]] = defaultdict(dict)
     for share, rows in work:
         places = merged[share.branches]
-        share.places = [places.setdefault(Row(share.places[row.parent], row.token), len(places)) for row in rows]
+        share.places = [
+            places.setdefault(Row(share.places[row.parent], row.token), len(places)) for row in rows
+        ]
     outputs = engine.step([(branches, list(places)) for branches, places in merged.items()])
     logits = dict(zip(merged, outputs, strict=True))
     return [logits[share.branches][share.places] for share, _ in work]

@@ -49,7 +49,9 @@ class Tree:
         seen = visible.any(axis=0)
         if (~seen).sum() > _SPARE_SLOTS + seen.sum() // 4:
             slots = torch.from_numpy(seen.nonzero()[0])
-            self.store = {layer: held.index_select(3, slots.to(held.device)) for layer, held in self.store.items()}
+            self.store = {
+                layer: held.index_select(3, slots.to(held.device)) for layer, held in self.store.items()
+            }
             visible, self.positions = visible[:, seen], self.positions[seen]
         self.visible = np.concatenate([visible, among_new], axis=1)
         positions: NDArray[np.intp] = self.visible.sum(axis=1) - 1

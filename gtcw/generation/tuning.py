@@ -17,15 +17,15 @@ class Tuning:
     green_temperature: float = 0.9
     floor: float = 8.0
     # A new name may be swapped for one within `name_regret`; each green draw earns `name_bonus`.
-    name_regret: float = 5.0
-    name_bonus: float = 1.0
+    name_regret: float = 6.0
+    name_bonus: float = 2.5
     # Lookahead only.
     beams: int = 4
     margin: float = 2.0  # a beam this far behind the leader is dropped
     delay: int = 16  # tokens after which the leader's choice is final
-    rivals: int = 3  # other names that are tried out at once
+    rivals: int = 4  # other names that are tried out at once
     agreement: int = 2  # tokens after the name on which a rival must agree
-    agreement_price: float = 3.0
+    agreement_price: float = 2.0
 
     def __post_init__(self) -> None:
         if not all(0 <= getattr(self, option.name) < math.inf for option in fields(self)):

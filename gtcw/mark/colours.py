@@ -8,7 +8,7 @@ from gtcw.mark.rules import Channel, Digests
 from gtcw.mark.sites import channels_of
 
 # A new name is a wide choice that costs little, so it weighs as much as many lexemes.
-DRAWS = {Channel.SHAPE: 1, Channel.NAME: 4, Channel.BINDING: 32, Channel.PROSE: 1}
+DRAWS = {Channel.SHAPE: 1, Channel.NAME: 4, Channel.BINDING: 16, Channel.PROSE: 1}
 _DRAWS = np.array([DRAWS[channel] for channel in Channel], np.int64)
 _MASKS = np.array([(1 << DRAWS[channel]) - 1 for channel in Channel], np.uint64)
 

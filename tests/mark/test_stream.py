@@ -8,10 +8,10 @@ from gtcw.mark.sites import read_sites
 from gtcw.mark.stream import open_stream
 
 # Pieces that make lexemes merge, split and change their kind as more text arrives.
-AWKWARD = [
-    *["def", "for", "in", "as", "let", "const", "int", "x", "total", "max_value", "f", "(", ")", "[", "]", "{", "}", ",", ";", ":", ":=", "=", "==", "=>", ">", ">>", ".", "..", "...", "1", "1.", ".5", "e+", '"', "'", "`", '"""', "'''", "\\", "/", "//", "/*", "*/", "#", "[[", "]]", 'R"(', ')"', 'r#"', '"#', "${", "operator", "non", "-", "sealed", "data-x", "return", "import", "é", "中", "```", "```py", "~~~", "````"],
-    *[" ", " ", " ", "\n", "\n", "\r\n", "\r", "\t", "\n    "],
-]
+WORDS = """def for in as let const int x total max_value f ( ) [ ] { } , ; : := = == => > >> . .. ... 1 1. .5
+e+ " ' ` \"\"\" ''' \\ / // /* */ # [[ ]] R"( )" r#" "# ${ operator non - sealed data-x return import é 中
+``` ```py ~~~ ````"""
+AWKWARD = [*WORDS.split(), " ", " ", " ", "\n", "\n", "\r\n", "\r", "\t", "\n    "]
 
 
 def streamed(source, language, sizes):
