@@ -11,7 +11,7 @@ import numpy as np
 from gtcw.errors import GtcwError
 from gtcw.grammar.profile import MARKDOWN, TEXT
 from gtcw.mark.colours import DRAWS
-from gtcw.mark.evidence import TYPICAL_GREEN_RATE, VIEWS, typical_log_p
+from gtcw.mark.evidence import VIEWS, typical_log_p
 from gtcw.mark.keys import Key
 from gtcw.mark.rules import Channel
 from gtcw.mark.verdict import Detection, Verdict
@@ -23,9 +23,13 @@ from gtcw.schemes.evidence import Evidence, pool
 from gtcw.schemes.passage import without_local_lookup
 from gtcw.schemes.sites import SiteScheme
 
-# The search expects these multiples of the typical lift. A wrong guess costs power only.
-_LIFTS = (1.0, 2.0)
-_TILTS = (0.2, 0.5)  # the same for other schemes, in standard deviations a token
+# What the search expects of a marked site, in standard deviations of its green count. A wrong guess
+# costs power only. Under a view, the channels that it leaves out expect nothing.
+_FAINT = {Channel.SHAPE: 0.08, Channel.NAME: 0.4, Channel.BINDING: 0.55, Channel.PROSE: 0.15}
+_BALANCED = {Channel.SHAPE: 0.2, Channel.NAME: 0.5, Channel.BINDING: 0.6, Channel.PROSE: 0.3}
+_STRONG = {Channel.SHAPE: 0.36, Channel.NAME: 0.5, Channel.BINDING: 0.65, Channel.PROSE: 0.55}
+_HYPOTHESES = [(_FAINT, tuple(Channel)), *product((_BALANCED, _STRONG), VIEWS)]
+_TILTS = (0.2, 0.5)  # the same for a token of another scheme
 _MOST_GREENS = 64
 
 
@@ -102,11 +106,9 @@ def _token_ratios(evidence: Evidence) -> Ratios:
 def _site_ratios() -> Ratios:
     """[hypothesis, greens * channels + channel]"""
     greens = np.arange(_MOST_GREENS + 1)[:, None]
-    reds = np.array([DRAWS[channel] for channel in Channel]) - greens
+    draws = np.array([DRAWS[channel] for channel in Channel])
     tables = []
-    for view in VIEWS:
-        for lift in _LIFTS:
-            rate = 0.5 + lift * (TYPICAL_GREEN_RATE - 0.5)
-            ratios = greens * math.log(2 * rate) + reds * math.log(2 * (1 - rate))
-            tables.append((ratios * [channel in view for channel in Channel]).ravel())
+    for lifts, view in _HYPOTHESES:
+        lift = np.array([lifts[channel] * (channel in view) for channel in Channel]) / np.sqrt(draws)
+        tables.append((greens * np.log1p(lift) + (draws - greens) * np.log1p(-lift)).ravel())
     return np.array(tables)

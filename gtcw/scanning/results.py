@@ -53,8 +53,9 @@ class Finding:
         place = f" in {', '.join(places)}{f' and {more} more' if more > 0 else ''}" if places else ""
         scheme = "" if self.scheme == "gtcw" else f"{self.scheme} "
         state = f"; acknowledged{self.reason and f': {self.reason}'}" if self.acknowledged else ""
+        lines = "The added lines among" if len(self.added) > 1 else "Lines"
         return (
-            f"Lines {self.start_line}-{self.end_line}{place} carry the {scheme}mark of key '{self.key}' "
+            f"{lines} {self.start_line}-{self.end_line}{place} carry the {scheme}mark of key '{self.key}' "
             f"({self.fingerprint}): {describe_evidence(self)}{state}"
         )
 

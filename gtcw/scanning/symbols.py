@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gtcw.grammar.profile import profile_for
 from gtcw.scanning.documents import Document, Part
+from gtcw.schemes.evidence import Integers
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,14 +31,19 @@ class Symbols:
         self._document = document
         self._definitions: dict[Part, list[_Definition]] = {}
 
-    def between(self, start: int, end: int) -> tuple[str, ...]:
-        """The functions that these bytes touch, and the classes in which they touch none."""
+    def at(self, offsets: Integers) -> tuple[str, ...]:
+        """The functions that hold any of these sorted offsets, and the classes in which none does."""
+
+        def is_touched(place: Part | _Definition) -> bool:
+            is_near = place.start <= last and first < place.end
+            return is_near and offsets[offsets.searchsorted(place.start)] < place.end
+
+        first, last = int(offsets[0]), int(offsets[-1])
         names: dict[str, None] = {}
-        for block in self._document.blocks:
-            if block.start < end and start < block.end:
-                if block not in self._definitions:
-                    self._definitions[block] = list(_definitions(self._document.source, block))
-                names |= {d.name: None for d in self._definitions[block] if d.start < end and start < d.end}
+        for block in filter(is_touched, self._document.blocks):
+            if block not in self._definitions:
+                self._definitions[block] = list(_definitions(self._document.source, block))
+            names |= {definition.name: None for definition in filter(is_touched, self._definitions[block])}
         owners = {name.rpartition(".")[0] for name in names}
         return tuple(name for name in names if name not in owners)
 

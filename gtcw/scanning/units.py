@@ -128,7 +128,6 @@ class _File:
 
     def _finding(self, probe: Probe, rows: Evidence, first: int, last: int, reason: str | None) -> Finding:
         document = self._document
-        start, end = int(rows.offsets[0]), int(rows.offsets[-1]) + 1
         test = probe.judge(rows, DEFAULT_ALPHA)
         # The smallest id usually outlives edits and shifts of the span's ends.
         name = f"{self._path!a} {test.fingerprint} {rows.ids.min()}"
@@ -146,10 +145,10 @@ class _File:
             language=document.language,
             id=hashlib.sha256(f"{name} {self._ids[name]}".encode()).hexdigest()[:32],
             scheme=test.scheme,
-            symbols=self._symbols.between(start, end) if self._job.symbols else (),
+            symbols=self._symbols.at(rows.offsets) if self._job.symbols else (),
             acknowledged=reason is not None,
             reason=reason or "",
-            cell=document.cell_at(start),
+            cell=document.cell_at(int(rows.offsets[0])),
             added=() if self._tested is None else tuple(_runs(file_lines[self._tested[first : last + 1]])),
         )
 

@@ -66,6 +66,14 @@ def test_only_added_lines_are_tested(key, change, save):
     assert Report.from_json(json.loads(json.dumps(report.to_json()))) == report
 
 
+def test_a_span_over_several_hunks_leaves_out_the_lines_between(key, change):
+    first, second = write_code(key, 30), write_code(key, 30, seed=1)
+    (finding,) = change({"a.py": OLD}, {"a.py": first + OLD + second}).findings
+    assert len(finding.added) == 2
+    assert finding.message.startswith("The added lines among")
+    assert not any(name.startswith("task_10") for name in finding.symbols)
+
+
 def test_the_working_tree_is_not_read(key):
     stage({"a.py": pasted(key)})
     Path("a.py").write_text(OLD)

@@ -196,7 +196,7 @@ def test_bad_notebooks_are_not_checked(key, text, reason):
     ],
 )
 def test_symbols(path, text, names):
-    assert Symbols(read_document(Source(path, text))).between(0, len(text)) == names
+    assert Symbols(read_document(Source(path, text))).at(np.arange(len(text))) == names
 
 
 def test_units_and_reports_travel(key):
