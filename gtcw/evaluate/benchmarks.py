@@ -11,6 +11,7 @@ from typing import Any
 from gtcw.errors import GtcwError
 from gtcw.evaluate import code_benchmarks
 from gtcw.evaluate.data import parse_rows
+from gtcw.evaluate.prose.benchmarks import PROSE_BENCHMARKS
 from gtcw.evaluate.tasks import CONTINUATION, Benchmark, Program, Task
 from gtcw.files import read_text
 from gtcw.grammar.profile import profile_for
@@ -22,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Path | None, str], list[Task]]] = {
     "humanevalpack-cpp": partial(code_benchmarks.humanevalpack, "cpp"),
     "humanevalpack-java": partial(code_benchmarks.humanevalpack, "java"),
     "humanevalpack-go": partial(code_benchmarks.humanevalpack, "go"),
+    **PROSE_BENCHMARKS,
 }
 SPLITS = ("report", "tune", "all")
 _TUNED = "mbpp+"

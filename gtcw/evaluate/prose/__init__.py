@@ -1,0 +1,1 @@
+"""The prose benchmarks: detection under attack, perplexity and similarity."""

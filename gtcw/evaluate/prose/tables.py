@@ -1,0 +1,52 @@
+"""The prose report as Markdown tables."""
+
+from gtcw.evaluate.prose.report import CLEAN
+from gtcw.evaluate.tables import Json, _number, _table
+
+_DETECTION = ["TPR", "TNR", "F1", "AUROC", "median log10 p"]
+
+
+def render_prose(report: Json) -> str:
+    parts = []
+    for section in report["benchmarks"]:
+        rows = section["settings"]
+        clean = [
+            [
+                row["setting"],
+                str(row["answers"]),
+                *_detection(row["detection"].get(CLEAN)),
+                _number(row["perplexity"], scale=1, interval=True),
+                _number(row["similarity"], ".2f", scale=1, interval=True),
+            ]
+            for row in rows
+        ]
+        attacked = [
+            [row["setting"], attack, *_detection(figures)]
+            for row in rows
+            for attack, figures in row["detection"].items()
+            if figures and attack != CLEAN
+        ]
+        parts.append(f"## {section['benchmark']}, {report['model']}, {report['tokens']} tokens")
+        parts.append(_table(["setting", "answers", *_DETECTION, "perplexity", "similarity"], clean))
+        if attacked:
+            parts.append(_table(["setting", "attack", *_DETECTION], attacked))
+    parts.append(
+        f"Texts are flagged at p < {report['alpha']:g}; the negatives are human, and are attacked too. "
+        f"Perplexity is under {report['judge']}. Brackets are 95% intervals."
+    )
+    rows = [row for section in report["benchmarks"] for row in section["settings"]]
+    if any(None in (row["perplexity"], *row["detection"].values()) for row in rows):
+        parts.append("Some figures need a model and are not stored yet: run --stage replay.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _detection(figures: Json | None) -> list[str]:
+    if figures is None:
+        return [_number(None)] * len(_DETECTION)
+    return [
+        _number(figures["tpr"], ".0f", interval=True),
+        _number(figures["tnr"], ".0f"),
+        f"{figures['f1']:.2f}",
+        _number(figures["auroc"], ".3f", scale=1, interval=True),
+        f"{figures['median_log10_p']:.1f}",
+    ]
