@@ -42,6 +42,8 @@ class Scheme(ABC):
     # The tokenizer that a key's fallback names.
     tokenizer: str | None = None
     needs_sampling = False
+    # Whether a local model can write it.
+    is_written = True
 
     @property
     def unscannable(self) -> str | None:

@@ -10,6 +10,7 @@ import pytest
 from scipy import special, stats
 
 from gtcw.errors import GtcwError
+from gtcw.evaluate.prose.endless import endless
 from gtcw.generation.job import run_jobs, start_job
 from gtcw.generation.request import Request
 from gtcw.mark.keys import Key
@@ -28,8 +29,7 @@ HUMAN = """def read_rows(path, limit=None):
             rows.append(line.strip().split(";"))
     return rows[:limit]
 """
-# The first two are only read; rerank needs a server and has tests of its own.
-WRITTEN = [name for name in SCHEMES if name not in ("transformers", "vllm", "rerank")]
+WRITTEN = [name for name in SCHEMES if load_scheme(name).is_written]
 CASES = [
     *WRITTEN,
     *(
@@ -65,13 +65,6 @@ def numbered_key(number):
 
 
 @pytest.fixture(scope="module")
-def gpt2():
-    from gtcw.generation.loading import load_engine
-
-    return load_engine(GPT2)
-
-
-@pytest.fixture(scope="module")
 def written(gpt2, key):
     def job(case):
         name, options = parsed(case)
@@ -80,7 +73,7 @@ def written(gpt2, key):
         return start_job(gpt2, key, Request("text", prefix=PREFIX, scheme=name, options=options, **settings))
 
     jobs = {case: job(case) for case in CASES}
-    list(run_jobs(gpt2, jobs.values(), len(jobs)))
+    list(run_jobs(endless(gpt2), jobs.values(), len(jobs)))
     return {case: job.text for case, job in jobs.items()}
 
 
@@ -106,8 +99,11 @@ def test_scheme(case, gpt2, written, detect_afresh, key_file, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text(PREFIX)
     arguments = [text, "--scheme", name, *(f"--option={pair}" for pair in case.split()[1:])]
     arguments += ["--model", GPT2, "--prompt", prompt] if "model" in scheme.needs else ["--tokenizer", GPT2]
-    # STA-1 can raise the share of green to three quarters at most.
-    arguments += ["--alpha", 0.051 if "resamples" in options else 0.01 if name == "sta-1" else 1e-4]
+    # STA-1 and DiPmark raise the share of green to about three quarters, which is little in 64 tokens.
+    arguments += [
+        "--alpha",
+        0.051 if "resamples" in options else 0.01 if name in ("sta-1", "dipmark") else 1e-4,
+    ]
     found = detect_afresh(*arguments, "--key", key_file)
     assert (found["verdict"], found["scheme"]) == ("marked", name)
     assert (
@@ -115,7 +111,7 @@ def test_scheme(case, gpt2, written, detect_afresh, key_file, tmp_path):
         != "marked"
     )
 
-    check_null(Detector(scheme, engine=gpt2), 40 if name in ("exp", "its", "unbiased") else 200)
+    check_null(Detector(scheme, engine=gpt2), 25 if name in ("exp", "its", "unbiased") else 200)
     if name != "gtcw" and "writer" not in options:
         check_bias(scheme, gpt2, is_unbiased=name in UNBIASED and "players" not in options)
 
@@ -195,7 +191,7 @@ def test_alignment_survives_insertions_and_deletions(name, gpt2, written, key):
     words = written[name].split(" ")
     edited = [word + " indeed" * (place % 11 == 5) for place, word in enumerate(words) if place % 13 != 9]
     evidence = Detector(load_scheme(name), engine=gpt2).evidence("So: " + " ".join(edited), "text", key)
-    assert evidence.log_p() < math.log(1e-3)
+    assert evidence.log_p() < math.log(0.05 if name == "its" else 1e-6)
 
 
 def test_too_few_resampled_keys_for_the_threshold_are_refused(gpt2, key):

@@ -45,6 +45,8 @@ class ForeignKey(Key):
 
 
 class ForeignScheme(Scheme):
+    is_written = False
+
     def load_keys(self, path: str | Path | None = None) -> list[Key]:
         if path is None or str(path).lstrip().startswith("{"):
             raise GtcwError(f"save the JSON of the {self.name} watermark settings, and pass it as --key FILE")
