@@ -3,15 +3,16 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from gtcw.errors import GtcwError
 from gtcw.files import MAX_TEXT_BYTES
 from gtcw.mark.keys import KEY_VARIABLE
 
 _GIT = ("git", "-c", "core.fsmonitor=false", "--no-pager", "--no-replace-objects")
+_WITHHELD = (KEY_VARIABLE, "GTCW_TOKEN", "GIT_DIFF_OPTS")
 
 
 class NoMergeBaseError(GtcwError):
@@ -34,26 +35,34 @@ class Change(NamedTuple):
 
 
 def _start(
-    folder: str | Path, *arguments: str, stdin: object = subprocess.DEVNULL
+    folder: str | Path,
+    *arguments: str,
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
-    hidden = (KEY_VARIABLE, "GTCW_TOKEN", "GIT_DIFF_OPTS")
+    inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     try:
-        return subprocess.Popen(  # type: ignore[call-overload,no-any-return]
+        return subprocess.Popen(
             [*_GIT, "-C", str(folder), *arguments],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={name: value for name, value in os.environ.items() if name not in hidden},
+            env={**inherited, **(environment or {})},
         )
     except FileNotFoundError:
         raise GtcwError("scanning a diff needs git, which is not installed") from None
 
 
-def run_git(folder: str | Path, *arguments: str) -> bytes:
-    """Git's output. Its status 1, which means "different" or "none", is no failure."""
-    with _start(folder, *arguments) as process:
+def run_git(
+    folder: str | Path,
+    *arguments: str,
+    environment: Mapping[str, str] | None = None,
+    statuses: Container[int] = (0, 1),
+) -> bytes:
+    """Git's output. Its status 1 means "different" or "none", unless all it gives is a complaint."""
+    with _start(folder, *arguments, environment=environment) as process:
         output, errors = process.communicate()
-    if process.returncode not in (0, 1):
+    if process.returncode not in statuses or (process.returncode and errors and not output):
         raise GtcwError(f"git {arguments[0]}: {errors.decode(errors='replace').removeprefix('fatal: ')}")
     return output
 

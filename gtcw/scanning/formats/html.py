@@ -18,7 +18,7 @@ body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 p { margin: .25rem 0 }
 table { border-collapse: collapse; width: 100% }
 th, td { border-bottom: 1px solid #8884; padding: .3rem .8rem .3rem 0; text-align: left; vertical-align: top }
-td:first-child { font-family: ui-monospace, monospace; overflow-wrap: anywhere }
+td:first-child { font-family: ui-monospace, monospace; min-width: 16rem; overflow-wrap: anywhere }
 summary { cursor: pointer; font-size: 1.2rem; font-weight: 600; margin: 1.5rem 0 .5rem }
 </style>
 """
