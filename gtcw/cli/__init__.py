@@ -1,10 +1,12 @@
 """The command line. Each command is a module with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from gtcw.errors import GtcwError
@@ -18,16 +20,30 @@ COMMANDS = {
     "calibrate": "measure your key's false findings on unmarked code",
     "serve": "serve a marking model and the scan over HTTP",
     "lsp": "run the language server",
+    "action": "check a change from inside GitHub Actions",
     "schemes": "list the schemes and what their detectors need",
     "eval": "measure correctness and detection on benchmarks",
     "audit": "measure how much a key withstands",
     "train": "train the networks of the ts scheme",
 }
+_WITHOUT_MATRICES = {"scan", "calibrate", "action", "lsp"}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise GtcwError(f"{message} (see '{self.prog} --help')")
+
+
+def _import_command(name: str) -> ModuleType:
+    if name in _WITHOUT_MATRICES:  # NumPy's thread pool is slow to start, and makes forking unsafe
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make no garbage, and searching them for it takes a fifth of a short run.
+    gc.disable()
+    try:
+        return import_module(f"gtcw.cli.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -37,7 +53,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:  # importing every command would slow each start
-            module = import_module(f"gtcw.cli.{name}")
+            module = _import_command(name)
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser
@@ -56,6 +72,7 @@ def _run(argv: Sequence[str]) -> int:
         return 2
     status: int = arguments.run(arguments)
     sys.stdout.flush()
+    gc.freeze()  # spares the last collection, at exit
     return status
 
 

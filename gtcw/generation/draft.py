@@ -1,19 +1,17 @@
 """An answer's sites under a key: how much evidence it holds so far."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gtcw.generation.verbatim import Place, Verbatim
 from gtcw.grammar.profile import TEXT
 from gtcw.mark.colours import Colours, draws
 from gtcw.mark.keys import Key
 from gtcw.mark.rules import Channel, Digests
-from gtcw.mark.stream import Step, Stream, open_stream
-
-_COPY_LENGTH = 20  # bytes, blanks aside, after which an answer is taken to be quoting its prompt
-_BLANKS = b" \t\r\n"
+from gtcw.mark.stream import MarkdownStream, Step, Stream, open_stream
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,7 @@ class Surroundings:
     preceding: bytes = b""  # the text that the answer continues
     asked: bytes = b""  # whatever else the prompt says
     fenced_language: str = TEXT  # in Markdown, what a fence without a language holds
+    hurry: int = 0  # bytes at the answer's start that are left alone, so that they stream at once
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,7 +41,7 @@ class Draft:
     settled: Tally
     total: Tally  # with the pending sites
     names: frozenset[int]  # the answer's settled local names
-    recent: bytes  # the answer's last bytes, without blanks
+    place: Place
 
 
 class Drafts:
@@ -55,16 +54,22 @@ class Drafts:
         )
         self._old_sites = frozenset(step.settled.tolist())
         self._old_names = frozenset(step.settled_names)
-        self._prompt = (surroundings.asked + surroundings.preceding).translate(None, _BLANKS)
+        self.verbatim = Verbatim(
+            surroundings.language, surroundings.preceding, surroundings.asked, surroundings.hurry
+        )
         self.asked_words = frozenset(re.findall(rb"\w+", surroundings.asked))
-        self.first = Draft(stream, step, Tally(), self._count(Tally(), step.pending), frozenset(), b"")
+        pending = self._count(Tally(), step.pending)
+        self.first = Draft(stream, step, Tally(), pending, frozenset(), self.verbatim.first)
 
     def extend(self, draft: Draft, piece: bytes) -> Draft:
-        stream, step = draft.stream.feed(piece)
+        stream, place = draft.stream, self.verbatim.after(draft.place, piece)
+        named = place.block.file_language  # Aider's fences name no language, and follow the file's name
+        if named and isinstance(stream, MarkdownStream) and stream.default != named:
+            stream = replace(stream, default=named)
+        stream, step = stream.feed(piece)
         settled = self._count(draft.settled, step.settled)
         names = draft.names.union(step.settled_names) if step.settled_names else draft.names
-        recent = (draft.recent + piece.translate(None, _BLANKS))[-_COPY_LENGTH:]
-        return Draft(stream, step, settled, self._count(settled, step.pending), names, recent)
+        return Draft(stream, step, settled, self._count(settled, step.pending), names, place)
 
     def excesses(self, draft: Draft, digests: Digests) -> NDArray[np.float64]:
         """What each of these sites would add to `draft`: nothing, if it is a repeat."""
@@ -78,11 +83,6 @@ class Drafts:
     def uses(self, draft: Draft, name: int) -> bool:
         """Whether the code so far holds a name, given as the lexer's hash of it."""
         return name in self._old_names or name in draft.names or name in draft.step.pending_names
-
-    def is_quoting(self, draft: Draft, piece: bytes) -> bool:
-        """Whether `piece` goes on copying the prompt, as in the search half of an edit."""
-        copied = draft.recent + piece.translate(None, _BLANKS)
-        return len(copied) >= _COPY_LENGTH and copied in self._prompt
 
     def _excesses(self, digests: Digests) -> NDArray[np.float64]:
         return self._colours.greens(digests) - draws(digests) / 2

@@ -42,6 +42,9 @@ class Engine(Protocol):
     def read(self, tokens: Sequence[int]) -> Logits:
         """The logits after every token, of shape [tokens, vocabulary]."""
 
+    def cached_length(self, prompt: Sequence[int]) -> int:
+        """How many tokens at the start of `prompt` the engine remembers from earlier prompts."""
+
     def open(self, prompt: Sequence[int]) -> tuple[Branches, Logits]:
         """Read a prompt. The logits, of shape [1, vocabulary], are row 0 of the first step."""
 

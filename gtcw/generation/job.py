@@ -68,7 +68,7 @@ def start_job(engine: Engine, key: Key, request: Request, prompt: Prompt | None 
     limits = Limits(
         engine.vocabulary,
         min(request.max_tokens, engine.context_length - len(prompt.tokens)),
-        engine.end_tokens,
+        engine.end_tokens | prompt.end_tokens,
         tuple(stop.encode() for stop in (*prompt.stop, *request.stop) if stop),
         prompt.stop_from,
     )

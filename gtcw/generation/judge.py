@@ -14,7 +14,6 @@ from gtcw.mark.vocabulary import Vocabulary
 MAX_CANDIDATES = 5
 _PROSE = (Role.PROSE, Role.DOCSTRING)
 _LOGIC = (Role.OPERATOR, Role.NUMBER, Role.STRING)
-_DATA_FENCES = frozenset({"json", "jsonl", "json5", "diff", "patch", "csv"})
 
 
 class Option(NamedTuple):
@@ -46,12 +45,26 @@ class Judge:
         for token, regret in zip(tokens[1:].tolist(), regrets[1:].tolist(), strict=True):
             if regret * least_price > tuning.max_regret:
                 break
-            if not self.pieces[token]:
+            if not self.drafts.verbatim.may_offer(draft.place, self.pieces[token]):
                 continue
             option = self.follow(draft, token, regret)
             cost = regret * max(least_price, self._price(option))
             if cost <= tuning.max_regret and option.draft.step.rejected <= best.draft.step.rejected:
                 options.append(option._replace(gain=option.gain - cost))
+        return options
+
+    def branches(self, draft: Draft, logits: Logits) -> list[Option]:
+        """The options that lookahead keeps apart.
+
+        A comment's wording is settled word by word and earns a beam nothing: its many cheap choices
+        would crowd out those of the code, which outlive it.
+        """
+        best, *others = options = self.options(draft, logits)
+        if best.draft.step.role in _PROSE and draft.stream.reader.recogniser:
+            return [max(options, key=lambda option: option.gain)._replace(gain=0.0)]
+        if best.draft.step.role == Role.NAME and not draft.step.open_name:
+            # One variable for another changes no colour, only the meaning; new names have their contest.
+            return [best, *(other for other in others if other.draft.step.role != Role.NAME)]
         return options
 
     def follow(self, draft: Draft, token: int, regret: float = 0.0) -> Option:
@@ -60,13 +73,7 @@ class Judge:
 
     def must_follow(self, draft: Draft, token: int) -> bool:
         """Whether the model's `token` stands whatever its colour: control tokens, data and quotations."""
-        fence = draft.stream.fence if isinstance(draft.stream, MarkdownStream) else None
-        piece = self.pieces[token]
-        return (
-            not piece
-            or (fence is not None and fence.tag in _DATA_FENCES)
-            or self.drafts.is_quoting(draft, piece)
-        )
+        return self.drafts.verbatim.must_follow(draft.place, self.pieces[token])
 
     def _price(self, option: Option) -> float:
         stream, role = option.draft.stream, option.draft.step.role

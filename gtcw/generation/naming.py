@@ -10,12 +10,13 @@ from typing import NamedTuple
 from gtcw.generation.draft import Draft
 from gtcw.generation.engine import Logits
 from gtcw.generation.judge import Judge
+from gtcw.generation.kinship import are_kin
 from gtcw.generation.sampling import candidates
 from gtcw.grammar.lexemes import Role
 from gtcw.mark.rules import rebound
 from gtcw.mark.stream import OpenName
 
-_MAX_NAMES = 64
+_MAX_NAMES = 128
 _NAME_START = re.compile(rb"(\W*)([a-z][A-Za-z0-9]*)")
 _UNUSED_ENDING = b"_zq9"  # makes any first word a new name
 
@@ -24,7 +25,7 @@ class Name(NamedTuple):
     token: int
     text: bytes
     hash: int
-    regret: float  # against the token that it would replace
+    cost: float  # its regret against the token that it would replace, less for a synonym
     excess: float  # of its binding site, above that token's
 
 
@@ -43,12 +44,16 @@ def offered_names(judge: Judge, draft: Draft, token: int, logits: Logits) -> Nam
     reserved = reader.recogniser.moves.reserved
     if own[2].decode() in reserved or judge.must_follow(draft, token):
         return None
-    tokens, _ = candidates(logits, judge.tuning.name_regret, _MAX_NAMES)
-    words = {token: own[2]}
-    for other in tokens.tolist():
+    tuning = judge.tuning
+    words, costs = {token: own[2]}, {token: 0.0}
+    for other in candidates(logits, tuning.name_reach, _MAX_NAMES)[0].tolist():
         match = _NAME_START.fullmatch(judge.pieces[other])
-        if match and match[1] == own[1] and match[2].decode() not in reserved:
-            words[other] = match[2]
+        if match and other != token and match[1] == own[1] and match[2].decode() not in reserved:
+            cost = float(logits[token] - logits[other]) * (
+                tuning.kin_price if are_kin(own[2], match[2]) else 1
+            )
+            if cost <= tuning.name_regret:
+                words[other], costs[other] = match[2], cost
     if len(words) == 1:
         return None
     lexemes = reader.lexer.describe([word + _UNUSED_ENDING for word in words.values()])
@@ -57,8 +62,7 @@ def offered_names(judge: Judge, draft: Draft, token: int, logits: Logits) -> Nam
         return None
     first_words = lexemes["first_word"]
     excesses = judge.drafts.excesses(draft, rebound(probe.digests[:1], probe.first_word, first_words))
-    regrets = logits[token] - logits[list(words)]
-    columns = (first_words.tolist(), regrets.tolist(), (excesses - excesses[0]).tolist())
+    columns = (first_words.tolist(), costs.values(), (excesses - excesses[0]).tolist())
     first, *others = map(Name, words, words.values(), *columns)
     return Names(probe.declared, first, [name for name in others if not judge.drafts.uses(draft, name.hash)])
 

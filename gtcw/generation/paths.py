@@ -16,7 +16,7 @@ from gtcw.generation.sampling import Sampling
 from gtcw.mark.stream import OpenName
 
 _NAME_PART = re.compile(rb"\w+")
-_MAX_CONTEST_TOKENS = 8
+_MAX_CONTEST_TOKENS = 5
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Path:
     def children(self, logits: Logits, preferences: Logits, row: int) -> Iterator["Path"]:
         best, *others = (
             replace(self.then(option, logits, row), origin=(self, preferences))
-            for option in self.search.judge.options(self.draft, preferences)
+            for option in self.search.judge.branches(self.draft, preferences)
         )
         yield best
         if best.answer.finish != "stop":  # when to stop is the model's decision alone
@@ -103,10 +103,10 @@ class Contest:
         names = offered_names(judge, before.draft, own.answer.tokens[-1], preferences)
         if names is None:
             return None
-        worths = {name: judge.tuning.name_bonus * name.excess - name.regret for name in names.others}
+        worths = {name: judge.tuning.name_bonus * name.excess - name.cost for name in names.others}
         hopeful = sorted((name for name in worths if worths[name] > 0), key=worths.__getitem__, reverse=True)
         rivals = [
-            Entrant(before.then_token(name.token, preferences, own.row), name.regret)
+            Entrant(before.then_token(name.token, preferences, own.row), name.cost)
             for name in hopeful[: judge.tuning.rivals]
         ]
         rivals = [rival for rival in rivals if not rival.path.answer.finish]

@@ -21,7 +21,7 @@ class Cursor:
     def shifts(self, logits: Logits) -> dict[int, float]:
         """What to add to some tokens' logits. The model's own choice keeps its logit."""
         judge = self._judge
-        tokens, regrets = candidates(logits, max(judge.reach, judge.tuning.name_regret), 2)
+        tokens, regrets = candidates(logits, max(judge.reach, judge.tuning.name_reach), 2)
         if len(tokens) == 1:
             return {}
         own = int(tokens[0])
@@ -51,8 +51,10 @@ class Cursor:
             return {}
         return {
             name.token: judge.tuning.name_bonus * name.excess
+            - name.cost
+            + float(logits[own] - logits[name.token])
             for name in names.others
-            if name.regret <= reach and is_plain_name(draft, name.text)
+            if name.cost <= reach and is_plain_name(draft, name.text)
         }
 
 

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gtcw.generation.guessing import around_tokens
+from gtcw.generation.judge import Judge
 from gtcw.generation.per_step import Cursor
-from gtcw.generation.step_marker import StepMarker
+from gtcw.generation.tuning import tuning_for
+from gtcw.grammar.profile import profile_for
 from gtcw.mark.keys import Key
 from gtcw.mark.vocabulary import Vocabulary
 
@@ -21,7 +24,10 @@ class MarkProcessor:
 
     def __init__(self, key: Key, tokenizer: Any, language: str, strength: str) -> None:
         self._vocabulary = Vocabulary.from_tokenizer(tokenizer, len(tokenizer))
-        self._marker = StepMarker(key, self._vocabulary, language, strength)
+        self._key = key
+        self._tokenizer = tokenizer
+        self._language = profile_for(language).name
+        self._tuning = tuning_for("per-step", strength)
         self._steps: dict[int, dict[bytes, Cursor]] = {}  # by length, then by the ids
 
     def __call__(self, input_ids: "torch.Tensor", scores: "torch.Tensor") -> "torch.Tensor":
@@ -44,11 +50,16 @@ class MarkProcessor:
     def _cursor(self, sequence: NDArray[np.int64], width: int) -> Cursor:
         parent = self._steps.get(len(sequence) - 1, {}).get(sequence[:-1].tobytes())
         if parent is None:
-            cursor = self._marker.start(sequence[sequence < width].tolist())
+            cursor = self._start(sequence[sequence < width].tolist())
         else:
             cursor = parent.after(int(sequence[-1])) if sequence[-1] < width else parent
         self._steps[len(sequence)][sequence.tobytes()] = cursor
         return cursor
+
+    def _start(self, prompt: list[int]) -> Cursor:
+        text = self._tokenizer.decode(prompt)
+        surroundings = around_tokens(self._vocabulary, prompt, text, self._language)
+        return Cursor(Judge(self._key, self._vocabulary, surroundings, self._tuning))
 
 
 def logits_processor(key: Key, tokenizer: Any, lang: str, strength: str = "balanced") -> MarkProcessor:

@@ -23,6 +23,7 @@ class Prompt:
     taken_back: bytes = b""
     stop: tuple[str, ...] = ()
     stop_from: int = 0
+    end_tokens: frozenset[int] = frozenset()  # besides the model's own
 
 
 def build_prompt(engine: Engine, request: Request) -> Prompt:

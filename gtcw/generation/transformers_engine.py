@@ -80,6 +80,9 @@ class TransformersEngine:
     def read(self, tokens: Sequence[int]) -> Logits:
         return np.concatenate(self._read_on(Tree(), tokens, keep=0))
 
+    def cached_length(self, prompt: Sequence[int]) -> int:
+        return max((shared_length(prompt, known.tokens) for known in self._prompts), default=0)
+
     def open(self, prompt: Sequence[int]) -> tuple[Tree, Logits]:
         tokens = list(prompt)
         shared = [shared_length(tokens, known.tokens) for known in self._prompts]
@@ -90,6 +93,8 @@ class TransformersEngine:
         length = min(length, len(tokens) - 1)
         tree = Tree(nearest.store if nearest else None, length)
         logits = self._read_on(tree, tokens[length:], keep=1)[-1]
+        if nearest and len(nearest.tokens) == length:  # the new prompt holds all of it
+            self._prompts = [known for known in self._prompts if known is not nearest]
         self._prompts = [*self._prompts[1 - _CACHED_PROMPTS :], _ReadPrompt(tokens, dict(tree.store), logits)]
         while (
             sum(held.nbytes for known in self._prompts[:-1] for held in known.store.values()) > _CACHED_BYTES

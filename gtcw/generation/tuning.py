@@ -17,13 +17,14 @@ class Tuning:
     green_temperature: float = 0.9
     floor: float = 8.0
     # A new name may be swapped for one within `name_regret`; each green draw earns `name_bonus`.
-    name_regret: float = 6.0
+    name_regret: float = 4.0
+    kin_price: float = 0.35  # of the regret of a synonym or an abbreviation
     name_bonus: float = 2.5
     # Lookahead only.
     beams: int = 4
-    margin: float = 2.0  # a beam this far behind the leader is dropped
-    delay: int = 16  # tokens after which the leader's choice is final
-    rivals: int = 4  # other names that are tried out at once
+    margin: float = 3.5  # a beam this far behind the leader is dropped
+    delay: int = 24  # tokens after which the leader's choice is final
+    rivals: int = 2  # other names that are tried out at once
     agreement: int = 2  # tokens after the name on which a rival must agree
     agreement_price: float = 2.0
 
@@ -32,8 +33,15 @@ class Tuning:
             raise GtcwError("the options of the gtcw scheme are finite and not negative")
         if not 0 < self.green_temperature <= 1:
             raise GtcwError("green_temperature must be above 0 and at most 1")
-        if min(self.beams, self.delay, self.agreement, self.prose_price, self.logic_price) <= 0:
+        if (
+            min(self.beams, self.delay, self.agreement, self.prose_price, self.logic_price, self.kin_price)
+            <= 0
+        ):
             raise GtcwError("beams, delay, agreement and the prices must be above 0")
+
+    @property
+    def name_reach(self) -> float:
+        return self.name_regret / min(1.0, self.kin_price)
 
     def bonus(self, regret: float) -> float:
         """What one more green site is worth to a token with this regret."""
@@ -43,13 +51,12 @@ class Tuning:
 STRENGTHS = ("balanced", "strong")
 WRITERS = ("lookahead", "per-step")
 
+_STRONG = Tuning(max_regret=3, logic_price=1.5, green_temperature=0.8, name_regret=5, margin=6, rivals=3)
 _PRESETS = {
     ("lookahead", "balanced"): Tuning(),
-    ("lookahead", "strong"): Tuning(
-        max_regret=3, green_temperature=0.8, name_regret=6, margin=4, logic_price=1.5
-    ),
-    ("per-step", "balanced"): Tuning(),
-    ("per-step", "strong"): Tuning(max_regret=3, green_temperature=0.75, name_regret=6),
+    ("lookahead", "strong"): _STRONG,
+    ("per-step", "balanced"): Tuning(green_temperature=0.85),
+    ("per-step", "strong"): replace(_STRONG, green_temperature=0.7),
 }
 
 

@@ -5,7 +5,7 @@ but its last few pieces.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
@@ -30,6 +30,9 @@ _PUNCTUATION_ROLES = {
     **dict.fromkeys(["[", "{", ":", ".", "::", "->", "=", ":="], Role.PUNCTUATION),
     "(": Role.PARENTHESIS,
 }
+# The groups of the pattern that tells a piece's kind.
+_SPELLED, _COMMENT, _IGNORED, _DOCSTRING, _NUMERAL, _FIRST_LITERAL = range(1, 7)
+_JOINED_AT_ONCE = 4096  # a join holds 80 bytes of its own for each part
 _SILENT = pack_description(Role.SILENT, 0, 0, 0, 0, 0, 0)
 
 
@@ -94,9 +97,12 @@ class Lexer:
             pieces.pop()
         return pieces
 
-    def describe(self, pieces: Iterable[bytes]) -> Lexemes:
+    def describe(self, pieces: Sequence[bytes]) -> Lexemes:
         """One record a piece, and one more for each word of a comment. Signatures are left at 0."""
-        return np.frombuffer(bytearray().join(map(self._pieces.__getitem__, pieces)), LEXEME)
+        records = bytearray()
+        for start in range(0, len(pieces), _JOINED_AT_ONCE):
+            records += b"".join(map(self._pieces.__getitem__, pieces[start : start + _JOINED_AT_ONCE]))
+        return np.frombuffer(records, LEXEME)
 
     def _piece_pattern(self, moves: Moves) -> bytes:
         profile = self._profile
@@ -123,23 +129,27 @@ class Lexer:
         if self._moves is None:
             return b"".join(map(_COMMENT_WORDS, _PROSE_PIECE.findall(piece)))
         match = self._kind(piece)
-        assert match and match.lastindex
-        blank, kind = match.end(1), match.lastindex
+        assert match  # every part of the pattern may be empty
+        blank, kind = match.end(1), match.lastindex or _SPELLED
         on_new_line = _ends_line(piece[:blank])
         extent = pack_extent(len(piece), blank)
-        if kind == 1 and blank < len(piece):
+        if kind == _SPELLED and blank < len(piece):
             record = self._spellings[piece[blank:]]
             return bytes([record[0] | on_new_line]) + record[1:] + extent
-        if kind == 5:
+        if kind == _NUMERAL:
             return pack_move(self._number | on_new_line) + self._describe_number(piece[blank:]) + extent
-        if kind > 5 or (kind == 4 and not on_new_line):
-            return pack_move(self._literals[max(0, kind - 6)] | on_new_line) + self._string + extent
+        if kind >= _FIRST_LITERAL or (kind == _DOCSTRING and not on_new_line):
+            return (
+                pack_move(self._literals[max(0, kind - _FIRST_LITERAL)] | on_new_line) + self._string + extent
+            )
         opening = pack_move(on_new_line) + _SILENT
-        if kind in (1, 3):
+        if kind in (_SPELLED, _IGNORED):
             return opening + extent
-        words = map(_COMMENT_WORDS if kind == 2 else _DOCSTRING_WORDS, _PROSE_PIECE.findall(piece, blank))
+        words = map(
+            _COMMENT_WORDS if kind == _COMMENT else _DOCSTRING_WORDS, _PROSE_PIECE.findall(piece, blank)
+        )
         # A docstring's words come before the string itself, so they carry the signature before it.
-        closing = b"" if kind == 2 else pack_move(self._literals[0]) + _SILENT + pack_extent(0, 0)
+        closing = b"" if kind == _COMMENT else pack_move(self._literals[0]) + _SILENT + pack_extent(0, 0)
         return b"".join([opening, pack_extent(blank, blank), *words, closing])
 
     def _describe_number(self, text: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """The lexer and the recogniser of one language, joined."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 
 from gtcw.grammar.lexemes import Lexemes
@@ -18,7 +18,7 @@ class Reader:
         self.recogniser = Recogniser(profile) if profile.wheel else None
         self.lexer = Lexer(profile, self.recogniser.moves if self.recogniser else None)
 
-    def read(self, pieces: Iterable[bytes], state: State | None = None) -> tuple[Lexemes, State | None]:
+    def read(self, pieces: Sequence[bytes], state: State | None = None) -> tuple[Lexemes, State | None]:
         """The records of `pieces` with their signatures, and the state to go on from."""
         lexemes = self.lexer.describe(pieces)
         if self.recogniser:

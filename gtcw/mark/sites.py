@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gtcw.grammar.profile import MARKDOWN
+from gtcw.grammar.lexemes import Lexemes
+from gtcw.grammar.profile import MARKDOWN, Profile
 from gtcw.grammar.reader import OPENING, reader_for
 from gtcw.mark.fences import regions
 from gtcw.mark.rules import Digests, Reading
@@ -54,8 +55,12 @@ def read_sites(source: bytes, language: str) -> Sites:
             read_sites(source[start:end], fence.language() if fence else "text").shifted(start)
             for start, end, fence in regions(source)
         )
-    lexemes, _ = reader.read_text(source)
-    digests, anchors, _ = Reading(lexemes, reader.profile).sites()
+    return sites_of(reader.read_text(source)[0], reader.profile)
+
+
+def sites_of(lexemes: Lexemes, profile: Profile) -> Sites:
+    """The sites of a whole text's lexemes, as `Reader.read_text` gives them."""
+    digests, anchors, _ = Reading(lexemes, profile).sites()
     order = anchors.argsort(kind="stable")
     anchors = anchors[order]
     ends = lexemes["length"].cumsum(dtype=np.int64)[anchors] - len(OPENING)

@@ -13,7 +13,7 @@ KEYS = [gtcw.Key(bytes([n]) * 32) for n in range(12)]
 
 
 class ScriptedEngine:
-    """Writes `script`, whose NAME is `own`, or at a regret of 4 any of `NAMES`."""
+    """Writes `script`, whose NAME is `own`, or at a regret of 3 any of `NAMES`."""
 
     name, context_length, end_tokens = "scripted", 1000, frozenset({0})
 
@@ -45,7 +45,7 @@ class ScriptedEngine:
         wanted = script[len(path)] if len(path) < len(script) else ""
         logits = np.full(len(self.pieces), -50, np.float32)
         if "NAME" in wanted:
-            logits[[self.pieces.index(wanted.replace("NAME", name)) for name in NAMES]] = -4
+            logits[[self.pieces.index(wanted.replace("NAME", name)) for name in NAMES]] = -3
         logits[self.pieces.index(wanted.replace("NAME", self.own))] = 0
         return logits
 
