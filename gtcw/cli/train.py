@@ -10,6 +10,8 @@ from gtcw.evaluate.data import parse_rows
 from gtcw.files import read_text
 from gtcw.schemes.scheme import within
 
+_SAVE_EVERY = 20  # updates, so that an interrupted run leaves a usable table
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompts", help="JSON Lines with a 'prompt' in each, or - for standard input")
@@ -52,6 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     for progress in (bar := tqdm(trainer.run(), total=plan.steps, unit="update", disable=None)):
         history.append(progress)
         bar.set_postfix(progress._asdict())
+        if len(history) % _SAVE_EVERY == 0:
+            trainer.table().save(arguments.output)
     table = trainer.table()
     table.save(arguments.output)
     quarter = max(1, plan.steps // 4)

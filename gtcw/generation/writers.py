@@ -17,7 +17,6 @@ from gtcw.generation.sampling import Sampling
 from gtcw.generation.scheme_writers import scheme_writer, setting_of, token_scheme
 from gtcw.generation.step_writer import StepWriter
 from gtcw.generation.tuning import tuning_for
-from gtcw.grammar.profile import MARKDOWN
 from gtcw.mark.keys import Key
 
 
@@ -31,9 +30,9 @@ def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limi
     if scheme is None:
         return _our_writer(engine, key, request, prompt, limits, sampling)
     setting = setting_of(engine, key, request, prompt)
-    if request.scheme == "gtcw" and setting.language == MARKDOWN:
+    if request.scheme == "gtcw":
         ours = _our_writer(engine, key, request, prompt, limits, sampling)
-        return ProseFallback(ours, scheme.marker(setting), setting, prompt.surroundings.preceding)
+        return ProseFallback(ours, scheme.marker(setting), setting, prompt.surroundings)
     return scheme_writer(scheme, setting, limits, sampling, request.strength)
 
 

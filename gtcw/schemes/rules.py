@@ -120,12 +120,16 @@ class Gumbel(Rule):
     softness: float = 0.0
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
-        odds = step.odds
-        # 1 - u keeps its precision in single floats just where u, near 1, can win.
-        shortfalls = uniforms(~words_of(odds.tokens)).astype(np.float32)
-        with np.errstate(divide="ignore"):
-            noisy = np.log(odds.mass.astype(np.float32) / -np.log1p(-shortfalls))
-        return Odds.of(odds.tokens, noisy, self.softness).draw(random)
+        tokens, mass, words = step.odds.tokens, step.odds.mass, words_of(step.odds.tokens)
+        if not self.softness:
+            # The winner has the least -ln(u) / p. As -ln(u) >= 1 - u, few need the logarithm.
+            bounds = (~words >> np.uint64(12)).view(np.int64) / mass
+            leader = bounds.argmin(keepdims=True)
+            close = np.flatnonzero(
+                bounds <= -np.log(uniforms(words[leader])) / mass[leader] * 2.0**52 * 1.001
+            )
+            tokens, mass, words = tokens[close], mass[close], words[close]
+        return Odds.of(tokens, np.log(mass / -np.log(uniforms(words))), self.softness).draw(random)
 
 
 @dataclass(frozen=True)

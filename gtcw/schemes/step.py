@@ -34,9 +34,9 @@ class Odds:
     def of(cls, tokens: Integers, logits: NDArray[np.floating], temperature: float) -> "Odds":
         if temperature == 0:
             return cls(tokens[[logits.argmax()]], np.ones(1))
-        mass = np.exp((logits - logits.max()) / temperature).astype(np.float64)
+        mass = np.exp((logits - logits.max()) / temperature)
         mass /= mass.sum()
-        return cls(tokens, mass)
+        return cls(tokens, mass.astype(np.float64))
 
     def at(self, levels: Floats | float) -> Integers:
         """The tokens at which the cumulative mass passes `levels`."""

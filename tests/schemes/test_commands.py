@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -38,6 +39,7 @@ def vocabulary():
     return Tokenizer(GPT2).vocabulary
 
 
+@cache
 def wordy_logits(vocabulary):
     """A stand-in model that finds 2,000 words equally likely."""
     logits = np.full(len(vocabulary), -np.inf, np.float32)
@@ -233,6 +235,19 @@ def test_in_markdown_the_fallback_keeps_to_the_prose(writer, gpt2):
     evidence = Detector(fallback_scheme(key)).evidence(text, "markdown", key)
     assert not len(evidence.between(text.index("total"), text.index("prices)")))
     assert evidence.log_p() < math.log(1e-8)
+
+
+def test_the_fallback_leaves_json_alone(gpt2):
+    key = Key(bytes(32), fallback=f"kgw,delta=20,tokenizer={GPT2}")
+    script = gpt2.encode(' {"name": "read the whole file", "lines": [1, 20]}')
+
+    def logits_for(answer):
+        logits = wordy_logits(gpt2.vocabulary) - 10
+        logits[script[len(answer)]] = 0
+        return logits
+
+    request = Request("markdown", prefix="Call:\n ", max_tokens=len(script))
+    assert write(gpt2, key, request, logits_for) == gpt2.vocabulary.join(script).decode()
 
 
 def test_a_scanned_folder_cannot_pose_as_the_fallbacks_tokenizer(tmp_path, monkeypatch, vocabulary):

@@ -66,6 +66,13 @@ def test_draws_follow_the_published_law(rule, temperature, law):
     assert stats.chisquare(counts[possible], 3000 * law[possible]).pvalue > 1e-3
 
 
+def test_gumbel_max_takes_the_published_argmax():
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        words = random.integers(0, 2**64, 8, np.uint64)
+        assert Gumbel().choose(step(), words.__getitem__, random) == (uniforms(words) ** (1 / P)).argmax()
+
+
 def test_the_detectors_ratio_is_that_of_the_rule():
     ratios = [Fold(0.45).ratio(step().odds, WORDS.__getitem__, index) for index in range(8)]
     assert ratios == pytest.approx(folded(0.45) / P, abs=1e-4)
