@@ -15,6 +15,13 @@ Words = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
 
+def table_of(*columns: Any) -> Floats:
+    table = np.empty((len(columns[0]), len(columns)))
+    for number, column in enumerate(columns):
+        table[:, number] = column
+    return table
+
+
 def is_first(ids: Words) -> Mask:
     """Which entries are the first with their value."""
     first = np.zeros(len(ids), bool)

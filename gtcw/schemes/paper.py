@@ -8,13 +8,13 @@ import numpy as np
 
 from gtcw.mark.keys import Key
 from gtcw.schemes.admissible import Admissible, Cursor, Masks, masks_for
-from gtcw.schemes.evidence import Evidence, Integers, Mask, Words
+from gtcw.schemes.evidence import Evidence, Integers, Mask, Words, table_of
 from gtcw.schemes.gates import HighEntropy
 from gtcw.schemes.nulls import Coins
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.policy import read_windows
 from gtcw.schemes.scheme import Marker, Scheme, Setting, within
-from gtcw.schemes.scores import GreenCount, table_of
+from gtcw.schemes.scores import GreenCount
 from gtcw.schemes.seedings import MAX_WIDTH, Draws, Seeding, last_window, pair_ids, uniforms
 from gtcw.schemes.step import Odds, Step
 

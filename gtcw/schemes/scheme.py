@@ -27,7 +27,7 @@ class Setting:
     vocabulary: Vocabulary
     prompt: Sequence[int]
     sampling: Sampling
-    random: np.random.Generator
+    random: "np.random.Generator"  # quoted, so that a scan does not import it
     embed: Callable[[Integers], Logits] | None = None
 
 

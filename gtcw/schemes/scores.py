@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gtcw.schemes.evidence import Integers, Words
+from gtcw.schemes.evidence import Integers, Words, table_of
 from gtcw.schemes.nulls import Coins, Exponentials, Floats, Layers, Null, Ratios, UnequalCoins
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.rules import Reweighting
@@ -34,13 +34,6 @@ class Score(ABC):
 
     @abstractmethod
     def tabulate(self, reading: Reading, words: Words, draws: Draws) -> tuple[Floats, Null]: ...
-
-
-def table_of(*columns: Any) -> Floats:
-    table = np.empty((len(columns[0]), len(columns)))
-    for number, column in enumerate(columns):
-        table[:, number] = column
-    return table
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,10 @@ from gtcw.mark.keys import Key
 from gtcw.mark.rules import Channel
 from gtcw.mark.sites import Sites, read_sites
 from gtcw.mark.verdict import Count, Detection
-from gtcw.schemes.evidence import Evidence
+from gtcw.schemes.evidence import Evidence, table_of
 from gtcw.schemes.nulls import Floats, Null, coin_cumulant
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.scheme import Scheme
-from gtcw.schemes.scores import table_of
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Odds:
         tokens: Integers = self.tokens[cumulative.searchsorted(levels * cumulative[-1], side="right")]
         return tokens
 
-    def draw(self, random: np.random.Generator) -> int:
+    def draw(self, random: "np.random.Generator") -> int:
         return int(self.at(random.random()))
 
 

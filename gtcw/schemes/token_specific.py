@@ -11,13 +11,13 @@ from numpy.random import Generator
 from gtcw.errors import GtcwError
 from gtcw.files import write_whole
 from gtcw.mark.vocabulary import Vocabulary
-from gtcw.schemes.evidence import Integers, Words
+from gtcw.schemes.evidence import Integers, Words, table_of
 from gtcw.schemes.nulls import Floats, Null, UnequalCoins
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.policy import Policy
 from gtcw.schemes.rules import Bias, Rule
 from gtcw.schemes.scheme import Marker, Setting
-from gtcw.schemes.scores import Reading, Score, table_of
+from gtcw.schemes.scores import Reading, Score
 from gtcw.schemes.seedings import Draws, Seeding, WordsOf, is_green
 from gtcw.schemes.step import Step
 

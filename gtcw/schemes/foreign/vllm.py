@@ -8,13 +8,13 @@ import numpy as np
 
 from gtcw.errors import GtcwError
 from gtcw.mark.keys import Key
-from gtcw.schemes.evidence import Evidence, Integers, Words
+from gtcw.schemes.evidence import Evidence, Integers, Words, table_of
 from gtcw.schemes.foreign.settings import ForeignScheme
 from gtcw.schemes.gates import NewContext
 from gtcw.schemes.nulls import Exponentials, Floats, Null
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.policy import read_windows, weigh_windows
-from gtcw.schemes.scores import LayerBits, Reading, Score, table_of
+from gtcw.schemes.scores import LayerBits, Reading, Score
 from gtcw.schemes.seedings import MAX_WIDTH, PADDING, Draws, digest
 
 _LOW = 0xFFFFFFFF
