@@ -93,9 +93,10 @@ def main() -> None:
             ratios = [
                 writing / tokens / base for (_, writing, tokens), base in zip(timings, plain, strict=True)
             ]
+            ratio = writing / tokens * len(plain) / sum(plain)
             print(
                 f"  {name:10} prompt {reading / len(timings):6.2f} s  token {1e3 * writing / tokens:6.1f} ms"
-                f"  {writing / tokens * len(plain) / sum(plain):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+                f"  {ratio:.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
             )
 
 

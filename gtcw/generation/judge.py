@@ -54,18 +54,19 @@ class Judge:
         return options
 
     def branches(self, draft: Draft, logits: Logits) -> list[Option]:
-        """The options that lookahead keeps apart.
-
-        A comment's wording is settled word by word and earns a beam nothing: its many cheap choices
-        would crowd out those of the code, which outlive it.
-        """
+        """The options that lookahead keeps apart."""
         best, *others = options = self.options(draft, logits)
-        if best.draft.step.role in _PROSE and draft.stream.reader.recogniser:
+        if not draft.stream.reader.recogniser:
+            return options
+        if best.draft.step.role in _PROSE:
+            # A comment is settled word by word and earns nothing, or it would crowd out the code.
             return [max(options, key=lambda option: option.gain)._replace(gain=0.0)]
+        # So where a comment or a line begins is left to the model, or beams would drop every comment.
+        others = [other for other in others if self._is_code(best) and self._is_code(other)]
         if best.draft.step.role == Role.NAME and not draft.step.open_name:
             # One variable for another changes no colour, only the meaning; new names have their contest.
-            return [best, *(other for other in others if other.draft.step.role != Role.NAME)]
-        return options
+            others = [other for other in others if other.draft.step.role != Role.NAME]
+        return [best, *others]
 
     def follow(self, draft: Draft, token: int, regret: float = 0.0) -> Option:
         after = self.drafts.extend(draft, self.pieces[token])
@@ -74,6 +75,10 @@ class Judge:
     def must_follow(self, draft: Draft, token: int) -> bool:
         """Whether the model's `token` stands whatever its colour: control tokens, data and quotations."""
         return self.drafts.verbatim.must_follow(draft.place, self.pieces[token])
+
+    def _is_code(self, option: Option) -> bool:
+        line = b"\n" + self.pieces[option.token].lstrip()
+        return bool(option.draft.stream.reader.lexer.describe([line])["role"][0] >= Role.SEPARATOR)
 
     def _price(self, option: Option) -> float:
         stream, role = option.draft.stream, option.draft.step.role

@@ -62,9 +62,10 @@ class Detection:
     def describe(self) -> str:
         """A few lines for people."""
         counted = f"{self.scored} scored" if self.green is None else f"{self.green} of {self.scored} green"
+        key = f"key '{self.key}' ({self.fingerprint})"
         lines = [
             f"{self.verdict}: {self.verdict.meaning}",
-            f"p = {format_p(self.log_p)}; {counted}; scheme {self.scheme}; key '{self.key}' ({self.fingerprint})",
+            f"p = {format_p(self.log_p)}; {counted}; scheme {self.scheme}; {key}",
             *(f"  {name:8} {green} of {scored} green" for name, (scored, green) in self.channels.items()),
         ]
         return "\n".join(lines)
