@@ -194,5 +194,7 @@ class Recogniser:
         """Drop every cached step. States in use stay valid and relearn theirs."""
         nodes, brackets = self._nodes, self._brackets
         self._nodes, self._brackets = {self._start.stacks: self._start}, {}
-        for cached in (*nodes.values(), *brackets.values()):
-            cached.clear()
+        for node in list(nodes.values()):
+            node.clear()
+        for bracket in list(brackets.values()):
+            bracket.clear()

@@ -149,7 +149,8 @@ class Reading:
 
 def rebound(binding: Digests, first_word: int, other_words: NDArray[np.uint32]) -> Digests:
     """The digests that one binding site would have under other first words."""
-    return binding + ((other_words.astype(np.uint64) - np.uint64(first_word)) * _WEIGHTS[0] << 2)
+    changes: Digests = (other_words.astype(np.uint64) - np.uint64(first_word)) * _WEIGHTS[0] << 2
+    return binding + changes
 
 
 def _in_context(items: Digests, context: int) -> Digests:
@@ -157,12 +158,13 @@ def _in_context(items: Digests, context: int) -> Digests:
 
 
 def _seal(sums: Digests, channel: Channel) -> Digests:
-    return sums << 2 | channel.value
+    return sums << np.uint64(2) | np.uint64(channel.value)
 
 
 def _nearest(windows: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """The first entry of each row that is not 0, or 0."""
-    return windows[np.arange(len(windows)), (windows != 0).argmax(axis=1)]
+    nearest: NDArray[np.uint32] = windows[np.arange(len(windows)), (windows != 0).argmax(axis=1)]
+    return nearest
 
 
 @cache

@@ -45,7 +45,7 @@ _NO_SITES = Sites(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.
 
 
 def channels_of(digests: Digests) -> NDArray[np.uint8]:
-    return digests.astype(np.uint8) & 3
+    return digests.astype(np.uint8) & np.uint8(3)
 
 
 def read_sites(source: bytes, language: str) -> Sites:
