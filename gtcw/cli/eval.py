@@ -24,7 +24,7 @@ from gtcw.generation.loading import DEFAULT_MODEL, DTYPES, MODEL_VARIABLE
 GENERATE, TEST, REPLAY, REPORT = STAGES = ("generate", "test", "replay", "report")
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not '{text}'")
     return int(text)
@@ -57,12 +57,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SETTING",
         help="the unmarked setting to compare with (default: %(default)s)",
     )
-    add("--keys", type=_count, default=3, metavar="N", help="keys, with an answer a task each (default: 3)")
+    add("--keys", type=count, default=3, metavar="N", help="keys, with an answer a task each (default: 3)")
     add("--seed", type=int, default=0, help="derives the keys and the sampling noise (default: 0)")
     add("--split", choices=SPLITS, default=SPLITS[0], help="tune is a third of mbpp+ (default: %(default)s)")
-    add("--limit", type=_count, metavar="N", help="only N evenly spread tasks of each benchmark")
+    add("--limit", type=count, metavar="N", help="only N evenly spread tasks of each benchmark")
     add("--prompting", choices=PROMPTINGS, default=CONTINUATION, help="default: %(default)s")
-    add("--max-tokens", type=_count, metavar="N", help="of an answer (default: 256, or 512 when instructed)")
+    add("--max-tokens", type=count, metavar="N", help="of an answer (default: 256, or 512 when instructed)")
     add("--lang", help="the language of prompts in a file that name none")
     add(
         "--view",
@@ -71,18 +71,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="EDIT[:READER]",
         help=f"how answers reach the detector; repeatable (default: {', '.join(map(str, DEFAULT_VIEWS))})",
     )
-    add = parser.add_argument_group("how to run").add_argument
     add("--stage", action="append", choices=STAGES, help="run only this; repeatable (default: all)")
+    add_running_arguments(parser, "gtcw-eval")
+
+
+def add_running_arguments(parser: argparse.ArgumentParser, store: str) -> None:
+    add = parser.add_argument_group("how to run").add_argument
     add("--data", type=Path, metavar="DIR", help="read the benchmark files here instead of downloading")
-    add(
-        "--store", type=Path, default="gtcw-eval", metavar="DIR", help="keeps the work (default: %(default)s)"
-    )
-    add("--out", type=Path, metavar="DIR", help="also write report.json, report.md and the plots here")
+    add("--store", type=Path, default=store, metavar="DIR", help="keeps the work (default: %(default)s)")
+    add("--out", type=Path, metavar="DIR", help="also write report.json, report.md and any plots here")
     add("--format", choices=("text", "json"), default="text", help="of standard output")
-    add("--batch-size", type=_count, default=16, metavar="N", help="answers written at once (default: 16)")
+    add("--batch-size", type=count, default=16, metavar="N", help="answers written at once (default: 16)")
     add("--device", help="such as cpu or cuda (default: a GPU if there is one)")
     add("--dtype", choices=DTYPES, help="default: bfloat16 on a GPU, else float32")
-    add("--workers", type=_count, default=1, metavar="N", help="programs tested at once (default: 1)")
+    add("--workers", type=count, default=1, metavar="N", help="programs tested at once (default: 1)")
     add(
         "--allow-unsandboxed",
         action="store_true",
@@ -95,8 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
     if baseline.is_marked:
         raise GtcwError("the baseline supplies unmarked answers, so its scheme is 'none'")
     benchmarks = _benchmarks(arguments)
-    # An instructed model repeats the prompt's signature and comments before it starts.
-    max_tokens = arguments.max_tokens or (256 if arguments.prompting == CONTINUATION else 512)
+    max_tokens = code_tokens(arguments)
     experiments = [Experiment.of(arguments.model, one, arguments.seed, max_tokens) for one in benchmarks]
     chosen = arguments.setting or (
         [Setting.parse("gtcw")] if GENERATE in stages else _stored(store, experiments)
@@ -131,6 +132,11 @@ def run(arguments: argparse.Namespace) -> int:
             if arguments.out:
                 _write(report, arguments.out)
     return 0
+
+
+def code_tokens(arguments: argparse.Namespace) -> int:
+    # An instructed model repeats the prompt's signature and comments before it starts.
+    return arguments.max_tokens or (256 if arguments.prompting == CONTINUATION else 512)
 
 
 def _benchmarks(arguments: argparse.Namespace) -> list[Benchmark]:

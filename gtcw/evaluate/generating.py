@@ -1,6 +1,6 @@
 """The generating stage: the missing answers, in units that any process can run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,9 +12,12 @@ from gtcw.evaluate.tasks import Benchmark, Task
 from gtcw.generation.engine import Engine
 from gtcw.generation.job import Job, run_jobs, start_job
 from gtcw.generation.loading import load_engine
+from gtcw.generation.request import Request
 
 # A unit's last answers run in a batch that is not full, so units are many batches long.
 _BATCHES_A_UNIT = 16
+
+Starter = Callable[[Engine, Request], Job]
 
 
 class Hardware(NamedTuple):
@@ -69,8 +72,11 @@ def plan_units(
     return [Unit(experiment, hardware, tuple(orders)) for orders in groups]
 
 
-def run_unit(unit: Unit) -> Iterator[Sample]:
-    """Yield answers as they finish. The model stays loaded for the process's next unit."""
+def run_unit(unit: Unit, starter: Starter | None = None) -> Iterator[Sample]:
+    """Yield answers as they finish. The model stays loaded for the process's next unit.
+
+    A `starter` writes in place of the evaluation's keys.
+    """
     experiment = unit.experiment
     engine = unit.hardware.engine(experiment.model)
     running: dict[Job, Order] = {}
@@ -79,7 +85,8 @@ def run_unit(unit: Unit) -> Iterator[Sample]:
         # The same for every setting, so that sampled settings share their luck as far as they can.
         seed = int(digest([experiment.seed, order.task.id, order.key])[:8], 16)
         request = order.setting.request(order.task, experiment.max_tokens, seed)
-        job = start_job(engine, evaluation_key(experiment.seed, order.key), request)
+        key = evaluation_key(experiment.seed, order.key)
+        job = starter(engine, request) if starter else start_job(engine, key, request)
         running[job] = order
         return job
 
@@ -93,12 +100,12 @@ def run_unit(unit: Unit) -> Iterator[Sample]:
         )
 
 
-def generate(units: Sequence[Unit], store: Store) -> None:
+def generate(units: Sequence[Unit], store: Store, starter: Starter | None = None) -> None:
     if not units:
         return
     total, label = sum(len(unit.orders) for unit in units), f"writing {units[0].experiment.benchmark}"
     with tqdm(total=total, desc=label, unit="answer", mininterval=2, smoothing=0) as progress:
         for unit in units:
-            for sample in run_unit(unit):
+            for sample in run_unit(unit, starter):
                 store.add_sample(unit.experiment, sample)
                 progress.update()

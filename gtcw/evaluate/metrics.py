@@ -1,5 +1,6 @@
 """Figures with 95% intervals, from a bootstrap over tasks. Nothing here knows what the texts are."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -45,6 +46,14 @@ def mean(observations: Observations) -> Estimate | None:
     """Every task counts equally, however many answers it has."""
     means = by_task(observations)
     return Estimate.of(task_weights(means) @ np.array([*means.values()]) / len(means)) if means else None
+
+
+def proportion(count: int, total: int) -> Estimate:
+    """With Wilson's interval, since a bootstrap gives none at 0% or 100%."""
+    square = 1.96**2
+    centre = (count + square / 2) / (total + square)
+    margin = 1.96 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
+    return Estimate(count / total, max(0.0, centre - margin), min(1.0, centre + margin))
 
 
 def paired_difference(observations: Observations, baseline: Observations) -> Estimate | None:

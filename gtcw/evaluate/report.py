@@ -118,11 +118,11 @@ def _quality_rows(
             "tasks": len({task.id for task, _ in answers[setting]}),
             "answers": len(answers[setting]),
             "untested": sum(task.tests is not None for task, _ in answers[setting]) - len(own["pass_at_1"]),
-            **{name: _plain(metrics.mean(values)) for name, values in own.items()},
-            "pass_at_1_change": _plain(
+            **{name: plain(metrics.mean(values)) for name, values in own.items()},
+            "pass_at_1_change": plain(
                 metrics.paired_difference(own["pass_at_1"], other.get("pass_at_1", []))
             ),
-            "length_ratio": _plain(metrics.paired_ratio(own["tokens"], other.get("tokens", []))),
+            "length_ratio": plain(metrics.paired_ratio(own["tokens"], other.get("tokens", []))),
             "detection": {},
         }
     return rows
@@ -188,7 +188,7 @@ class _Detection:
         }
         figures = {
             "needed": size_needed([by_key[key] for key in keys])._asdict(),
-            "tpr_at_p_1e-3": _plain(_flagged(marked)),
+            "tpr_at_p_1e-3": plain(_flagged(marked)),
         }
         for kind, texts in negatives.items():
             name = (kind, view, setting.detector_name, *keys, *tasks)
@@ -215,9 +215,9 @@ def _against(marked: Observations, negatives: Observations) -> Json | None:
     if (found := metrics.separation(marked, negatives)) is None:
         return None
     return {
-        "auroc": _plain(found.auroc),
-        "tpr_at_5_fpr": _plain(found.tpr_at_5_fpr),
-        "fpr_at_p_1e-3": _plain(_flagged(negatives)),
+        "auroc": plain(found.auroc),
+        "tpr_at_5_fpr": plain(found.tpr_at_5_fpr),
+        "fpr_at_p_1e-3": plain(_flagged(negatives)),
         "roc": found.roc,
     }
 
@@ -226,5 +226,5 @@ def _flagged(scores: Observations) -> metrics.Estimate | None:
     return metrics.mean([(task, score > -math.log(SINGLE_ALPHA)) for task, score in scores])
 
 
-def _plain(estimate: metrics.Estimate | None) -> Json | None:
+def plain(estimate: metrics.Estimate | None) -> Json | None:
     return estimate and {name: round(value, 5) for name, value in estimate._asdict().items()}

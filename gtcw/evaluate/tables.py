@@ -32,31 +32,31 @@ def _quality(section: Json) -> str:
             row["setting"],
             str(row["tasks"]),
             str(row["answers"]),
-            _number(row["pass_at_1"], interval=True),
-            _number(row["pass_at_1_change"], "+.1f", interval=True),
-            _number(row["pass_at_1_base"]),
-            _number(row["valid"]),
-            _number(row["tokens"], ".0f", scale=1),
-            _number(row["length_ratio"], ".2f", scale=1),
-            _number(row["empty"]),
-            _number(row["cut"]),
-            _number(row["regret"], ".3f", scale=1),
+            number(row["pass_at_1"], interval=True),
+            number(row["pass_at_1_change"], "+.1f", interval=True),
+            number(row["pass_at_1_base"]),
+            number(row["valid"]),
+            number(row["tokens"], ".0f", scale=1),
+            number(row["length_ratio"], ".2f", scale=1),
+            number(row["empty"]),
+            number(row["cut"]),
+            number(row["regret"], ".3f", scale=1),
         ]
         for row in section["settings"]
     ]
-    return _table(head.split(","), rows)
+    return table(head.split(","), rows)
 
 
 def _needed(section: Json) -> str:
     marked = [row for row in section["settings"] if row["detection"]]
     views = list(dict.fromkeys(view for row in marked for view in row["detection"]))
     rows = [[row["setting"], *(_size(row["detection"].get(view)) for view in views)] for row in marked]
-    return _table(["setting", *views], rows)
+    return table(["setting", *views], rows)
 
 
 def _single(section: Json) -> str:
     def both(figures: Json, name: str) -> str:
-        return " / ".join(_number(figures[kind] and figures[kind][name]) for kind in ("human", "unmarked"))
+        return " / ".join(number(figures[kind] and figures[kind][name]) for kind in ("human", "unmarked"))
 
     rows = [
         [
@@ -64,14 +64,14 @@ def _single(section: Json) -> str:
             view,
             both(figures, "auroc"),
             both(figures, "tpr_at_5_fpr"),
-            _number(figures["tpr_at_p_1e-3"], interval=True),
+            number(figures["tpr_at_p_1e-3"], interval=True),
             both(figures, "fpr_at_p_1e-3"),
         ]
         for row in section["settings"]
         for view, figures in row["detection"].items()
         if figures
     ]
-    return _table(["setting", "view", "AUROC", "TPR at 5% FPR", "TPR at p < 1e-3", "FPR at p < 1e-3"], rows)
+    return table(["setting", "view", "AUROC", "TPR at 5% FPR", "TPR at p < 1e-3", "FPR at p < 1e-3"], rows)
 
 
 def _gaps(report: Json) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _gaps(report: Json) -> Iterator[str]:
         yield "Views that need the model are not scored yet: run --stage replay."
 
 
-def _number(estimate: Json | None, form: str = ".1f", *, scale: int = 100, interval: bool = False) -> str:
+def number(estimate: Json | None, form: str = ".1f", *, scale: int = 100, interval: bool = False) -> str:
     if estimate is None:
         return _ABSENT
     value, low, high = (format(estimate[name] * scale, form) for name in ("value", "low", "high"))
@@ -90,14 +90,15 @@ def _number(estimate: Json | None, form: str = ".1f", *, scale: int = 100, inter
 
 
 def _size(figures: Json | None) -> str:
-    if figures is None:
-        return _ABSENT
-    needed = figures["needed"]
+    return _ABSENT if figures is None else size(figures["needed"])
+
+
+def size(needed: Json) -> str:
     beyond = f">{needed['available']}"
     return f"{needed['value']} [{needed['low']}, {needed['high'] or beyond}]" if needed["value"] else beyond
 
 
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Columns that are empty throughout are left out."""
     columns = [column for column in zip(head, *rows, strict=True) if set(column[1:]) != {_ABSENT}]
     padded = []

@@ -118,14 +118,19 @@ def _query(language: str) -> Query:
     return Query(grammar(language), QUERIES[language])
 
 
+def local_names(program: Program, language: str) -> list[Node]:
+    """Every occurrence of a parameter or local variable."""
+    found = QueryCursor(_query(language)).captures(parse(program.text.encode(), language))
+    return list(_local_occurrences(defaultdict(set, {k: set(v) for k, v in found.items()}), language))
+
+
 def rename_locals(program: Program, language: str, share: float = 1.0, seed: int = 0) -> Program:
     """Give `share` of the local names new ones, which occur nowhere else in the program."""
-    found = QueryCursor(_query(language)).captures(parse(program.text.encode(), language))
-    occurrences = list(_local_occurrences(defaultdict(set, {k: set(v) for k, v in found.items()}), language))
+    occurrences = local_names(program, language)
     chance = random.Random(f"{seed} {program.text}")
     old = sorted({node.text or b"" for node in occurrences})
     chosen = chance.sample(old, round(share * len(old)))
-    new = dict(zip(chosen, _fresh_names(program.text, chance), strict=False))
+    new = dict(zip(chosen, fresh_names(program.text, chance), strict=False))
     return splice(program, [(n.start_byte, n.end_byte, new[n.text]) for n in occurrences if n.text in new])
 
 
@@ -179,7 +184,7 @@ def _ancestry(node: Node) -> list[Node]:
     return line
 
 
-def _fresh_names(text: str, chance: random.Random) -> Iterator[bytes]:
+def fresh_names(text: str, chance: random.Random) -> Iterator[bytes]:
     taken, words, suffix = set(re.findall(r"\w+", text)), _NAMES.split(), 1
     while True:
         for word in chance.sample(words, len(words)):

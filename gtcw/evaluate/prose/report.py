@@ -15,7 +15,7 @@ from gtcw.evaluate.metrics import Estimate, Observations
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, similarities
-from gtcw.evaluate.report import Json, Results, _plain
+from gtcw.evaluate.report import Json, Results, plain
 from gtcw.evaluate.scoring import ALONE, PROMPT_AND_MODEL, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import Store
@@ -134,8 +134,8 @@ class Study:
         return {
             "setting": setting.name,
             "answers": len(measures["surprise"]),
-            "perplexity": _plain(surprise and Estimate(*map(math.exp, surprise))),
-            "similarity": _plain(metrics.mean(complete("similarity"))),
+            "perplexity": plain(surprise and Estimate(*map(math.exp, surprise))),
+            "similarity": plain(metrics.mean(complete("similarity"))),
             "detection": {
                 attack: detection_figures(complete(f"{attack} marked"), complete(f"{attack} human"))
                 for attack in (CLEAN, *self.attacks)
@@ -152,20 +152,12 @@ def detection_figures(marked: Observations, human: Observations) -> Json | None:
         sum(surprise > -math.log(DEFAULT_ALPHA) for _, surprise in side) for side in (marked, human)
     )
     return {
-        "tpr": _plain(_proportion(hits, len(marked))),
-        "tnr": _plain(_proportion(len(human) - false_alarms, len(human))),
+        "tpr": plain(metrics.proportion(hits, len(marked))),
+        "tnr": plain(metrics.proportion(len(human) - false_alarms, len(human))),
         "f1": 2 * hits / (hits + false_alarms + len(marked)),
-        "auroc": _plain(separation.auroc),
+        "auroc": plain(separation.auroc),
         "median_log10_p": -median(surprise for _, surprise in marked) / math.log(10),
     }
-
-
-def _proportion(count: int, total: int) -> Estimate:
-    """With Wilson's interval, since a bootstrap gives none at 0% or 100%."""
-    square = 1.96**2
-    centre = (count + square / 2) / (total + square)
-    margin = 1.96 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
-    return Estimate(count / total, max(0.0, centre - margin), min(1.0, centre + margin))
 
 
 def _joined(parts: Sequence[Measures]) -> Measures:

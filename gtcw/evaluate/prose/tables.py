@@ -1,7 +1,7 @@
 """The prose report as Markdown tables."""
 
 from gtcw.evaluate.prose.report import CLEAN
-from gtcw.evaluate.tables import Json, _number, _table
+from gtcw.evaluate.tables import Json, number, table
 
 _DETECTION = ["TPR", "TNR", "F1", "AUROC", "median log10 p"]
 
@@ -15,8 +15,8 @@ def render_prose(report: Json) -> str:
                 row["setting"],
                 str(row["answers"]),
                 *_detection(row["detection"].get(CLEAN)),
-                _number(row["perplexity"], scale=1, interval=True),
-                _number(row["similarity"], ".2f", scale=1, interval=True),
+                number(row["perplexity"], scale=1, interval=True),
+                number(row["similarity"], ".2f", scale=1, interval=True),
             ]
             for row in rows
         ]
@@ -27,9 +27,9 @@ def render_prose(report: Json) -> str:
             if figures and attack != CLEAN
         ]
         parts.append(f"## {section['benchmark']}, {report['model']}, {report['tokens']} tokens")
-        parts.append(_table(["setting", "answers", *_DETECTION, "perplexity", "similarity"], clean))
+        parts.append(table(["setting", "answers", *_DETECTION, "perplexity", "similarity"], clean))
         if attacked:
-            parts.append(_table(["setting", "attack", *_DETECTION], attacked))
+            parts.append(table(["setting", "attack", *_DETECTION], attacked))
     parts.append(
         f"Texts are flagged at p < {report['alpha']:g}; the negatives are human, and are attacked too. "
         f"Perplexity is under {report['judge']}. Brackets are 95% intervals."
@@ -42,11 +42,11 @@ def render_prose(report: Json) -> str:
 
 def _detection(figures: Json | None) -> list[str]:
     if figures is None:
-        return [_number(None)] * len(_DETECTION)
+        return [number(None)] * len(_DETECTION)
     return [
-        _number(figures["tpr"], ".0f", interval=True),
-        _number(figures["tnr"], ".0f"),
+        number(figures["tpr"], ".0f", interval=True),
+        number(figures["tnr"], ".0f"),
         f"{figures['f1']:.2f}",
-        _number(figures["auroc"], ".3f", scale=1, interval=True),
+        number(figures["auroc"], ".3f", scale=1, interval=True),
         f"{figures['median_log10_p']:.1f}",
     ]
