@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from gtcw.grammar.profile import language_of_path
+from gtcw.grammar.reader import reader_for
 from gtcw.mark.keys import Key
 from gtcw.scanning.api import scan
 from gtcw.scanning.settings import Settings
@@ -94,18 +95,15 @@ def start_up(path: str) -> float:
 
 
 def growth(paths: list[str], minify: bool) -> float:
-    """The time of 5 MB in one file over that of its first tenth."""
-    text = "".join(texts_of(paths))
-    text = (text * (5_000_000 // len(text) + 1))[:5_000_000]
-    if minify:
-        text = " ".join(line.partition("//")[0].strip() for line in text.splitlines())
+    """The time of ten copies of some Java in one file over that of one, with warm caches."""
+    pieces = reader_for("java").lexer.cut("".join(texts_of(sample(paths, 0.5))).encode())
+    source = b"".join(piece for piece in pieces if not piece.lstrip().startswith(b"//"))
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "one.js")
-        times = []
-        for share in (10, 1):
-            path.write_text(text[: len(text) // share], "utf-8")
-            times.append(min(afresh(scanning, [str(path)]) for _ in range(3)))
-    return times[1] / times[0]
+        files = {copies: Path(folder, f"{copies}.java") for copies in (1, 10)}
+        for copies, path in files.items():
+            path.write_bytes((b" ".join(source.split()) if minify else source) * copies)
+        rounds = [[scanning([str(path)]) for path in files.values()] for _ in range(6)]
+    return statistics.median(large / small for small, large in rounds[1:])
 
 
 def main() -> None:
@@ -137,7 +135,7 @@ def main() -> None:
         print(f"One 4 kB {name} file: {statistics.median(start_up(small) for _ in range(5)):.2f} s")
     for minify in (False, True):
         shape = "one line" if minify else "many lines"
-        print(f"Ten times the input, {shape}: {growth(groups['javascript'], minify):.1f} times the time")
+        print(f"Ten times the input, {shape}: {growth(groups['java'], minify):.1f} times the time")
 
 
 if __name__ == "__main__":
