@@ -10,6 +10,9 @@ from scipy.stats import beta
 from gtcw.cli import main
 from gtcw.mark.keys import Key
 from tests.scanning.marked import human_code, pasted, write_code
+from tests.serve.servers import running_server
+
+TOKEN = "a-token-for-the-tests"
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +73,17 @@ def test_several_key_files_and_an_output_file(key_file, run_gtcw):
     done = run_gtcw("scan", "--key", "old.key", "--key", key_file, "--format", "json", "--output", "out.json")
     assert (done.returncode, done.stdout) == (1, "")
     assert [key["label"] for key in json.loads(Path("out.json").read_text())["keys"]] == ["retired", "test"]
+
+
+def test_a_remote_scan_needs_no_key_and_finds_the_same(key_file, monkeypatch, capsys):
+    main(["scan"])
+    local = capsys.readouterr().out
+    monkeypatch.delenv("GTCW_KEY")
+    monkeypatch.setenv("GTCW_TOKEN", TOKEN)
+    with running_server("--scan-only", "--key", key_file, GTCW_TOKEN=TOKEN) as server:
+        assert main(["scan", "--remote", server.url]) == 1
+        assert capsys.readouterr().out == local
+        assert main(["scan", "--remote", server.url, "--key", str(key_file)]) == 2
 
 
 def test_a_scan_imports_nothing_heavy():
