@@ -163,7 +163,8 @@ def markllm_peers(checkout: Path, tokenizer: Any) -> Iterator[Peer]:
 
 class Workload:
     def __init__(self, top_k: int) -> None:
-        self.engine: Any = load_engine(MODEL)
+        engine: Any = load_engine(MODEL)
+        self.engine = engine
         prefix = (Path(__file__).parents[1] / "LICENSE").read_text()
         self.text = generate(
             key=KEY,

@@ -7,9 +7,11 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
+from gtcw.cli.eval_prose import add_prose_arguments, run_prose
 from gtcw.errors import GtcwError, needs_extra
 from gtcw.evaluate.benchmarks import BENCHMARKS, SPLITS, load_benchmark
 from gtcw.evaluate.generating import Hardware, generate, plan_units
+from gtcw.evaluate.prose.benchmarks import PROSE_BENCHMARKS
 from gtcw.evaluate.report import Results, make_report
 from gtcw.evaluate.running.sandbox import Sandbox
 from gtcw.evaluate.running.stage import run_tests
@@ -72,6 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"how answers reach the detector; repeatable (default: {', '.join(map(str, DEFAULT_VIEWS))})",
     )
     add("--stage", action="append", choices=STAGES, help="run only this; repeatable (default: all)")
+    add_prose_arguments(parser)
     add_running_arguments(parser, "gtcw-eval")
 
 
@@ -97,6 +100,9 @@ def run(arguments: argparse.Namespace) -> int:
     if baseline.is_marked:
         raise GtcwError("the baseline supplies unmarked answers, so its scheme is 'none'")
     benchmarks = _benchmarks(arguments)
+    if any(benchmark.name in PROSE_BENCHMARKS for benchmark in benchmarks):
+        run_prose(arguments, benchmarks, stages)
+        return 0
     max_tokens = code_tokens(arguments)
     experiments = [Experiment.of(arguments.model, one, arguments.seed, max_tokens) for one in benchmarks]
     chosen = arguments.setting or (

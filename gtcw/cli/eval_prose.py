@@ -11,6 +11,7 @@ from gtcw.evaluate.prose.benchmarks import PROSE_BENCHMARKS
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.report import Study
 from gtcw.evaluate.prose.tables import render_prose
+from gtcw.evaluate.prose_edits import PROSE_EDITS
 from gtcw.evaluate.report import Results
 from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import Experiment, Store
@@ -28,7 +29,13 @@ _NO_ATTACK = "none"
 def add_prose_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(f"prose benchmarks ({', '.join(PROSE_BENCHMARKS)})").add_argument
     add("--every-scheme", action="store_true", help="add every scheme at its defaults to the settings")
-    add("--attack", action="append", metavar="NAME", help=f"repeatable, or '{_NO_ATTACK}' (default: all)")
+    add(
+        "--attack",
+        action="append",
+        metavar="NAME",
+        choices=(*PROSE_EDITS, _NO_ATTACK),
+        help="%(choices)s; repeatable (default: all)",
+    )
     add(
         "--judge",
         default="HuggingFaceTB/SmolLM2-360M-Instruct",
@@ -42,12 +49,13 @@ def run_prose(
 ) -> None:
     if any(benchmark.name not in PROSE_BENCHMARKS for benchmark in benchmarks):
         raise GtcwError("prose and code benchmarks have different reports: run them one after the other")
-    store, attacks = Store(arguments.store), _attacks(arguments.attack)
+    store = Store(arguments.store)
+    attacks = [name for name in PROSE_EDITS if name in (arguments.attack or PROSE_EDITS)]
     hardware = EndlessHardware(arguments.batch_size, arguments.device, arguments.dtype)
     baseline = arguments.baseline if arguments.baseline.request().temperature else Setting(UNMARKED)
     every = [Setting(name) for name in SCHEMES if arguments.every_scheme and load_scheme(name).is_written]
     chosen = [*every, *(arguments.setting or ())] or [Setting("gtcw")]
-    settings = list(dict.fromkeys(map(_sampled, [baseline, *chosen])))
+    settings = list(dict.fromkeys(map(sampled, [baseline, *chosen])))
 
     results = []
     for benchmark in benchmarks:
@@ -62,8 +70,15 @@ def run_prose(
             )
     if "replay" not in stages and "report" not in stages:
         return
+    # All of them, so that a text's attack does not depend on --limit.
+    tasks = PROSE_BENCHMARKS[benchmarks[0].name](arguments.data, arguments.prompting)
     study = Study(
-        store, settings[0], attacks, arguments.judge, Hardware(*hardware) if "replay" in stages else None
+        store,
+        settings[0],
+        attacks,
+        tasks,
+        arguments.judge,
+        Hardware(*hardware) if "replay" in stages else None,
     )
     report = study.report(results)
     if "report" in stages:
@@ -75,15 +90,5 @@ def run_prose(
             write_whole(arguments.out / "report.md", forms["text"])
 
 
-def _sampled(setting: Setting) -> Setting:
+def sampled(setting: Setting) -> Setting:
     return replace(setting, options=tuple(sorted((_SAMPLING | dict(setting.options)).items())))
-
-
-def _attacks(names: list[str] | None) -> list[str]:
-    if names == [_NO_ATTACK]:
-        return []
-    from gtcw.evaluate.prose_edits import PROSE_EDITS
-
-    if unknown := set(names or ()) - set(PROSE_EDITS):
-        raise GtcwError(f"no attack is named {min(unknown)!r}; choose from {', '.join(PROSE_EDITS)}")
-    return list(dict.fromkeys(names or PROSE_EDITS))

@@ -23,13 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a sentence encoder with the model's vocabulary (default: %(default)s)",
     )
     for flag, default, summary in [
-        ("--steps", 200, "updates"),
-        ("--batch", 8, "prompts an update"),
+        ("--steps", 100, "updates"),
+        ("--batch", 16, "prompts an update"),
         ("--prompt-tokens", 16, "how much of each prompt's end is kept"),
         ("--new-tokens", 16, "the length of each continuation"),
-        ("--rate", 0.002, "Adam's learning rate"),
-        ("--gamma", 0.25, "gamma at the start"),
-        ("--delta", 1.75, "delta at the start"),
+        ("--rate", 0.003, "Adam's learning rate"),
+        ("--gamma", 0.25, "gamma at the start, and its mean in the table"),
+        ("--delta", 1.75, "likewise for delta"),
         ("--seed", 0, "for the order of prompts and the colours"),
     ]:
         parser.add_argument(flag, type=type(default), default=default, help=f"{summary} (default: {default})")

@@ -124,7 +124,7 @@ class Gumbel(Rule):
         if not self.softness:
             # The winner has the least -ln(u) / p. As -ln(u) >= 1 - u, few need the logarithm.
             bounds = (~words >> np.uint64(12)).view(np.int64) / mass
-            leader = bounds.argmin(keepdims=True)
+            leader = [bounds.argmin()]
             close = np.flatnonzero(
                 bounds <= -np.log(uniforms(words[leader])) / mass[leader] * 2.0**52 * 1.001
             )

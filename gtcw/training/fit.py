@@ -73,9 +73,15 @@ class Trainer:
             yield Progress(-losses.detection.item(), -losses.semantic.item(), share)
 
     def table(self) -> Table:
-        """Both networks see the previous token alone, so a row for each token replaces them."""
+        """Both networks see the previous token alone, so a row for each token replaces them.
+
+        MGDA may settle anywhere between the two aims, even where the mark is too weak to find. So the
+        means over the prompts' tokens are set back to the plan's, and the differences between tokens kept.
+        """
         with torch.no_grad():
             gamma_logits, deltas = self._networks(self._rollouts.embeddings)
+        gamma_logits += torch.tensor(self._plan.gamma).logit() - gamma_logits[self._prompts].mean()
+        deltas += self._plan.delta - deltas[self._prompts].mean()
         columns = (column[:, 0].double().cpu().numpy() for column in (gamma_logits.sigmoid(), deltas))
         return Table.of(next(columns), next(columns), Vocabulary.from_tokenizer(self._tokenizer))
 

@@ -71,6 +71,7 @@ def test_training_exports_a_table_that_differs_by_token(train, tmp_path, tiny, k
     table = Table.load(tmp_path / "ts.npz")
     assert len(table.gammas) == 50257
     assert table.gammas.std() > 0 < table.deltas.std()
+    assert table.deltas[tiny[0][2].encode(" three four five.")].mean() == pytest.approx(1.75, abs=0.02)
     options = [
         "--scheme=ts",
         f"--option=table={tmp_path / 'ts.npz'}",

@@ -15,6 +15,7 @@ from gtcw.evaluate.metrics import Estimate, Observations
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, similarities
+from gtcw.evaluate.prose_edits import edit_prose
 from gtcw.evaluate.report import Json, Results, plain
 from gtcw.evaluate.scoring import ALONE, PROMPT_AND_MODEL, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
@@ -35,6 +36,7 @@ class Study:
     store: Store
     baseline: Setting
     attacks: Sequence[str]
+    hosts: Sequence[Task]  # whose human texts copy-paste pastes into
     judge: str
     hardware: Hardware | None
 
@@ -66,11 +68,9 @@ class Study:
         texts = [text for task, sample in marked for text in (sample.text, _human(task))]
         attacked: dict[tuple[str, str], str | None] = {(CLEAN, text): text for text in texts}
         memo, seed = Memo(self.store, "attacks"), results.experiment.seed
-        humans = [_human(task) for task in results.benchmark.tasks]
+        humans = [_human(task) for task in self.hosts]
         for attack in self.attacks:
             if self.hardware:
-                from gtcw.evaluate.prose_edits import edit_prose
-
                 memo.fill(
                     [(attack, seed, text) for text in texts],
                     lambda some: edit_prose(

@@ -3,7 +3,7 @@
 from gtcw.evaluate.prose.report import CLEAN
 from gtcw.evaluate.tables import Json, number, table
 
-_DETECTION = ["TPR", "TNR", "F1", "AUROC", "median log10 p"]
+DETECTION = ["TPR", "TNR", "F1", "AUROC", "median log10 p"]
 
 
 def render_prose(report: Json) -> str:
@@ -14,22 +14,22 @@ def render_prose(report: Json) -> str:
             [
                 row["setting"],
                 str(row["answers"]),
-                *_detection(row["detection"].get(CLEAN)),
+                *detection_cells(row["detection"].get(CLEAN)),
                 number(row["perplexity"], scale=1, interval=True),
                 number(row["similarity"], ".2f", scale=1, interval=True),
             ]
             for row in rows
         ]
         attacked = [
-            [row["setting"], attack, *_detection(figures)]
+            [row["setting"], attack, *detection_cells(figures)]
             for row in rows
             for attack, figures in row["detection"].items()
             if figures and attack != CLEAN
         ]
         parts.append(f"## {section['benchmark']}, {report['model']}, {report['tokens']} tokens")
-        parts.append(table(["setting", "answers", *_DETECTION, "perplexity", "similarity"], clean))
+        parts.append(table(["setting", "answers", *DETECTION, "perplexity", "similarity"], clean))
         if attacked:
-            parts.append(table(["setting", "attack", *_DETECTION], attacked))
+            parts.append(table(["setting", "attack", *DETECTION], attacked))
     parts.append(
         f"Texts are flagged at p < {report['alpha']:g}; the negatives are human, and are attacked too. "
         f"Perplexity is under {report['judge']}. Brackets are 95% intervals."
@@ -40,9 +40,9 @@ def render_prose(report: Json) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _detection(figures: Json | None) -> list[str]:
+def detection_cells(figures: Json | None) -> list[str]:
     if figures is None:
-        return [number(None)] * len(_DETECTION)
+        return [number(None)] * len(DETECTION)
     return [
         number(figures["tpr"], ".0f", interval=True),
         number(figures["tnr"], ".0f"),
