@@ -74,7 +74,7 @@ class Drafts:
     def excesses(self, draft: Draft, digests: Digests) -> NDArray[np.float64]:
         """What each of these sites would add to `draft`: nothing, if it is a repeat."""
         return np.where(
-            [self.holds(draft, digest) for digest in digests.tolist()], 0.0, self._excesses(digests)
+            [self.holds(draft, digest) for digest in digests.tolist()], 0.0, self.colour_excesses(digests)
         )
 
     def holds(self, draft: Draft, digest: int) -> bool:
@@ -84,7 +84,8 @@ class Drafts:
         """Whether the code so far holds a name, given as the lexer's hash of it."""
         return name in self._old_names or name in draft.names or name in draft.step.pending_names
 
-    def _excesses(self, digests: Digests) -> NDArray[np.float64]:
+    def colour_excesses(self, digests: Digests) -> NDArray[np.float64]:
+        """Each site's green draws above chance."""
         return self._colours.greens(digests) - draws(digests) / 2
 
     def _count(self, tally: Tally, digests: Digests) -> Tally:
@@ -92,7 +93,7 @@ class Drafts:
         if not new:
             return tally
         excess, binding_excess = tally.excess, tally.binding_excess
-        for digest, gain in zip(new, self._excesses(np.fromiter(new, np.uint64)).tolist(), strict=True):
+        for digest, gain in zip(new, self.colour_excesses(np.fromiter(new, np.uint64)).tolist(), strict=True):
             if digest & 3 == Channel.BINDING:
                 binding_excess += gain
             else:

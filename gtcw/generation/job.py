@@ -65,14 +65,18 @@ class Job:
 def start_job(engine: Engine, key: Key, request: Request, prompt: Prompt | None = None) -> Job:
     """Check a request and prepare its writer. A `prompt` replaces its instruction and prefix."""
     prompt = prompt or build_prompt(engine, request)
-    limits = Limits(
+    limits = limits_of(engine, request, prompt)
+    return Job(request, prompt, limits, make_writer(engine, key, request, prompt, limits))
+
+
+def limits_of(engine: Engine, request: Request, prompt: Prompt) -> Limits:
+    return Limits(
         engine.vocabulary,
         min(request.max_tokens, engine.context_length - len(prompt.tokens)),
         engine.end_tokens | prompt.end_tokens,
         tuple(stop.encode() for stop in (*prompt.stop, *request.stop) if stop),
         prompt.stop_from,
     )
-    return Job(request, prompt, limits, make_writer(engine, key, request, prompt, limits))
 
 
 def advance(engine: Engine, jobs: Sequence[Job]) -> None:
