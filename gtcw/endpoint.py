@@ -18,11 +18,11 @@ _LONGEST_PAUSE = 30
 
 
 class EndpointError(GtcwError):
-    """`status` is that of the reply, or None if there was none."""
+    """`status` and `reason` are those of the reply, if there was one."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, reason: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.reason = status, reason
 
 
 def token_in(variable: str) -> str | None:
@@ -49,7 +49,9 @@ class Endpoint:
         if parts.scheme not in ("http", "https") or not parts.host:
             raise GtcwError("a server's address starts with http:// or https://, then the host")
         if parts.auth or parts.query or parts.fragment:
-            raise GtcwError("a server's address holds no password and no query; a token goes in the environment")
+            raise GtcwError(
+                "a server's address holds no password and no query; a token goes in the environment"
+            )
         self.url = parts.url.rstrip("/")
         self._token = token
         self._pool = _pool(
@@ -89,9 +91,10 @@ class Endpoint:
         except (ValueError, RecursionError):
             data = None
         if reply.status != 200 or data is None:
-            reason = _reason(data) or ("not JSON" if reply.status == 200 else reply.reason)
-            told = f"{self.url} answered {reply.status}: {reason}"
-            raise EndpointError(told.replace(self._token, "...") if self._token else told, reply.status)
+            reason = _reason(data) or ("not JSON" if reply.status == 200 else reply.reason or "")
+            if self._token and len(self._token) > 4:  # some servers quote what they refuse
+                reason = reason.replace(self._token, "...")
+            raise EndpointError(f"{self.url} answered {reply.status}: {reason[:300]}", reply.status, reason)
         return data
 
 
@@ -108,5 +111,5 @@ def _pool(url: str, **settings: Any) -> urllib3.PoolManager:
 def _reason(data: Any) -> str:
     match data:
         case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
-            return "".join(letter if letter.isprintable() else " " for letter in text[:300])
+            return "".join(letter if letter.isprintable() else " " for letter in text[:10_000])
     return ""

@@ -17,6 +17,7 @@ from gtcw.cli.arguments import (
     language_of,
     scheme_options,
 )
+from gtcw.cli.upstream import add_upstream, generate_upstream, reranker_of
 from gtcw.detection import detect
 from gtcw.errors import GtcwError
 from gtcw.files import read_text
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_language(parser)
     add_key(parser)
     add_model(parser)
+    add_upstream(parser)
     add_scheme(parser)
     parser.add_argument("--strength", choices=STRENGTHS, default="balanced")
     parser.add_argument("--writer", choices=WRITERS, default="lookahead")
@@ -53,6 +55,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     requests = _requests(arguments)
     key = _key(arguments.key)
+    if reranker := reranker_of(arguments, key, next(iter(requests.values()))):
+        generate_upstream(reranker, list(requests.values()), arguments)
+        return 0
     engine = load_engine(arguments.model, arguments.device, arguments.dtype)
     jobs = []
     for number, request in requests.items():

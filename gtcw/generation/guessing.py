@@ -55,7 +55,8 @@ def around_gap(gap: Gap, language: str | None = None) -> Surroundings:
     named = named or next(reversed(list(_FILE_HEADER.finditer(gap.prefix))), None)
     # A comment such as `# self.items` looks like a name too, so an unknown extension tells nothing.
     found = (named and language_of_path(named[1])) or language or guess_language(prefix, suffix)
-    return Surroundings(found, prefix, gap.context.encode() + suffix)
+    others = "".join([gap.context, *(text for _, text in gap.files)])
+    return Surroundings(found, prefix, others.encode() + suffix)
 
 
 def around_chat(messages: Sequence[str], begun: str = "", language: str | None = None) -> Surroundings:
@@ -90,9 +91,15 @@ def _language_at_issue(messages: Sequence[bytes]) -> str:
     if sizes:
         return sizes.most_common(1)[0][0]
     titles = {profile.title: name for name, profile in profiles().items() if profile.wheel}
-    for word in reversed(re.findall(r"[\w+]+(?:\.\w+)?", b" ".join(messages)[-4000:].decode(errors="ignore"))):
+    for word in reversed(
+        re.findall(r"[\w+]+(?:\.\w+)?", b" ".join(messages)[-4000:].decode(errors="ignore"))
+    ):
         profile = find_profile(word) if len(word) > 3 else None  # "go" and "c" are also plain words
-        if language := titles.get(word) or language_of_path(word) or (profile and profile.wheel and profile.name):
+        if (
+            language := titles.get(word)
+            or language_of_path(word)
+            or (profile and profile.wheel and profile.name)
+        ):
             return language if language != MARKDOWN else TEXT
     return TEXT
 

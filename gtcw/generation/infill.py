@@ -11,7 +11,8 @@ class Gap(NamedTuple):
 
     prefix: str
     suffix: str = ""
-    context: str = ""  # other files
+    context: str = ""  # what a client put before the markers
+    files: tuple[tuple[str, str], ...] = ()  # the names and texts of other files
 
 
 class InfillFormat(NamedTuple):
@@ -26,10 +27,15 @@ class InfillFormat(NamedTuple):
         return tuple(filter(None, (self.prefix, self.suffix, self.middle)))
 
     def spell(self, gap: Gap) -> str:
-        if not self.middle:
-            return f"{self.suffix}{gap.suffix}{self.prefix}{gap.context}{gap.prefix}"
-        before = gap.context + self.prefix if self.file else self.prefix + gap.context
-        return f"{before}{gap.prefix}{self.suffix}{gap.suffix}{self.middle}"
+        before, prefix = gap.context, gap.prefix
+        if self.file and gap.files:  # the last file, whose name we are not told, is the one with the gap
+            before += (
+                "".join(f"{self.file}{name}\n{text}\n" for name, text in gap.files) + f"{self.file}file\n"
+            )
+        else:
+            prefix = "".join(f"{text}\n\n" for _, text in gap.files) + prefix
+        parts = (self.prefix + prefix, self.suffix + gap.suffix)
+        return before + "".join(parts if self.middle else reversed(parts)) + self.middle
 
 
 _FORMATS = (

@@ -11,6 +11,7 @@ from gtcw.grammar.profile import MARKDOWN, TEXT, language_of_path
 from gtcw.mark.fences import Fence, regions
 
 _COPY_LENGTH = 20  # bytes, blanks aside, after which any stretch of the prompt counts as quoted
+_TELLING_LENGTH = 3  # shorter lines, such as a closing brace, recur by chance
 _BLANKS = b" \t\r\n"
 _DATA_FENCES = frozenset({"json", "jsonc", "jsonl", "json5", "diff", "patch", "csv", "tool", "tool_call"})
 _TOOL_TAGS = frozenset({b"tool_call", b"function", b"function_calls", b"invoke", b"tool_use"})
@@ -86,6 +87,14 @@ class Verbatim:
     def may_offer(self, place: Place, piece: bytes) -> bool:
         """Whether `piece` may replace the model's choice: not if it would begin framing."""
         return bool(piece) and not self.is_framing(self.after(place, piece))
+
+    def must_keep(self, place: Place) -> bool:
+        """Whether the unfinished line is data or a quotation, which a rewritten answer must hold too."""
+        line = place.line.translate(None, _BLANKS)
+        if not line or _FENCE.match(line):
+            return False
+        is_whole_line = len(line) >= _TELLING_LENGTH and b"\n%s\n" % line in self._lines
+        return self.is_framing(place) or is_whole_line or (len(line) >= _COPY_LENGTH and line in self._prompt)
 
     def is_framing(self, place: Place) -> bool:
         block, line = place.block, place.line

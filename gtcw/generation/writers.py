@@ -13,6 +13,7 @@ from gtcw.generation.per_step import Cursor, shifted
 from gtcw.generation.prompts import Prompt
 from gtcw.generation.prose_fallback import ProseFallback
 from gtcw.generation.request import UNMARKED, Request
+from gtcw.generation.rerank_scheme import Rerank, RerankWriter
 from gtcw.generation.sampling import Sampling
 from gtcw.generation.scheme_writers import scheme_writer, setting_of, token_scheme
 from gtcw.generation.step_writer import StepWriter
@@ -29,6 +30,8 @@ def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limi
     scheme = token_scheme(engine, key, request, prompt.surroundings.language)
     if scheme is None:
         return _our_writer(engine, key, request, prompt, limits, sampling)
+    if isinstance(scheme, Rerank):
+        return RerankWriter(scheme, key, limits, sampling, prompt.taken_back)
     setting = setting_of(engine, key, request, prompt)
     if request.scheme == "gtcw":
         ours = _our_writer(engine, key, request, prompt, limits, sampling)

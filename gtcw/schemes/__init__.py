@@ -33,6 +33,7 @@ SCHEMES = {
     "symmark-series": "gtcw.schemes.symmark:series",
     "symmark-parallel": "gtcw.schemes.symmark:parallel",
     "symmark-hybrid": "gtcw.schemes.symmark:hybrid",
+    "rerank": "gtcw.generation.rerank_scheme:rerank",
     "transformers": "gtcw.schemes.foreign.transformers:transformers",
     "vllm": "gtcw.schemes.foreign.vllm:vllm",
 }

@@ -1,0 +1,1 @@
+"""`gtcw serve`: a marking model and the scan, over HTTP."""
