@@ -1,14 +1,16 @@
 """How often marked answers pasted into a 3,000-line human file are found, and how exactly.
 
-python benchmarks/scan_localisation.py STORE/samples/MODEL/RUN/*.jsonl --hosts FOLDER
+python benchmarks/scan_localisation.py STORE/samples/MODEL/humaneval+*/*.jsonl --hosts FOLDER
 
-The answers are Python, as `gtcw eval --prompting instruction` stores them.
+The answers are the function bodies that `gtcw eval` stores. Each is pasted under its task's unmarked
+signature, without the docstring. Only the non-blank lines that the model wrote count as its length.
 """
 
 import argparse
 import ast
 import json
 import random
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,26 +19,21 @@ from typing import NamedTuple
 
 from scipy.stats import binomtest
 
+from gtcw.evaluate.benchmarks import load_benchmark
 from gtcw.evaluate.edits import EDITS, FORMATTED, edit_all
 from gtcw.evaluate.settings import evaluation_key
 from gtcw.evaluate.tasks import Program
 from gtcw.mark.keys import Key
 from gtcw.scanning.scanner import scan_text
+from gtcw.scanning.settings import DEFAULT_RATE, Settings
 
 HOST_LINES = 3000
+DOCSTRING = re.compile(r"""^ +(\"{3}|'{3}).*?\1 *\n?""", re.DOTALL | re.MULTILINE)
 
 
 class Trial(NamedTuple):
     overlap: float  # of the marked lines with all the lines found, as intersection over union
     found: list[bool]  # for each copy
-
-
-def size(text: str) -> int:
-    return sum(1 for line in text.splitlines() if line.strip())
-
-
-def edited(texts: list[str], edit: str) -> list[str]:
-    return [program.text for program in edit_all(edit, [Program("", text) for text in texts], "python")]
 
 
 def parses(text: str) -> bool:
@@ -49,7 +46,8 @@ def parses(text: str) -> bool:
 def hosts_in(folder: str) -> Iterator[list[str]]:
     """Formatted human files, cut to length, as their top-level statements."""
     texts = [path.read_text("utf-8", "replace") for path in sorted(Path(folder).rglob("*.py"))]
-    for text in edited([t for t in texts if t.count("\n") >= HOST_LINES and parses(t)], FORMATTED):
+    long = [Program("", text) for text in texts if text.count("\n") >= HOST_LINES and parses(text)]
+    for _, text in edit_all(FORMATTED, long, "python"):
         lines = text.split("\n")
         ends = [node.end_lineno for node in ast.parse(text).body if (node.end_lineno or 0) < HOST_LINES]
         if len(ends) >= 10 and len(lines) >= HOST_LINES:
@@ -57,17 +55,19 @@ def hosts_in(folder: str) -> Iterator[list[str]]:
             yield ["".join(f"{line}\n" for line in lines[first:end]) for first, end in cuts]
 
 
-def snippet(answers: list[str], lines: int, chance: random.Random) -> str:
-    """Whole answers with at most this many non-blank lines."""
+def snippet(answers: list[Program], lines: int, chance: random.Random) -> str:
+    """Whole answers with at most this many written lines."""
     chosen = []
     for answer in chance.sample(answers, len(answers)):
-        if size(answer) <= lines:
-            chosen.append(f"\n\n{answer}")
-            lines -= size(answer)
+        if 0 < answer.lines <= lines:
+            chosen.append(f"\n\n{answer.text}")
+            lines -= answer.lines
     return "".join(chosen)
 
 
-def try_once(key: Key, marked: str, host: list[str], copies: int, chance: random.Random) -> Trial:
+def try_once(
+    key: Key, marked: str, host: list[str], copies: int, rate: float, chance: random.Random
+) -> Trial:
     places = set(chance.sample(range(len(host) - 1), copies))
     text, truths = "", []
     for number, statement in enumerate(host):
@@ -76,7 +76,7 @@ def try_once(key: Key, marked: str, host: list[str], copies: int, chance: random
             first = text.count("\n") + 3
             text += marked
             truths.append(set(range(first, text.count("\n") + 1)))
-    findings = scan_text(text, key, language="python", symbols=False).findings
+    findings = scan_text(text, key, language="python", settings=Settings(rate=rate), symbols=False).findings
     lines = {line for finding in findings for line in range(finding.start_line, finding.end_line + 1)}
     truth = set().union(*truths)
     return Trial(len(truth & lines) / len(truth | lines), [not lines.isdisjoint(copy) for copy in truths])
@@ -90,27 +90,34 @@ def main() -> None:
     parser.add_argument("--edit", choices=EDITS, default=FORMATTED)
     parser.add_argument("--lines", type=int, nargs="+", default=[20, 40, 60, 80, 120, 160, 240])
     parser.add_argument("--copies", type=int, default=1)
+    parser.add_argument("--rate", type=float, default=DEFAULT_RATE)
+    parser.add_argument("--data", type=Path, help="as for gtcw eval")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0, help="that of the evaluation")
     arguments = parser.parse_args()
     rows = [json.loads(line) for path in arguments.samples for line in Path(path).read_text().splitlines()]
     hosts = list(hosts_in(arguments.hosts))
+    tasks = load_benchmark("humaneval+", data=arguments.data).tasks
+    signatures = {task.id: DOCSTRING.sub("", task.prefix or "").lstrip() for task in tasks}
 
     for setting in arguments.setting or ["gtcw", "gtcw:strength=strong"]:
         written = defaultdict(list)
         for row in rows:
-            if row["setting"] == setting and parses(row["text"]):
-                written[evaluation_key(arguments.seed, row["key"])].append(row["text"])
-        answers = [(key, edited(texts, arguments.edit)) for key, texts in written.items()]
-        available = [sum(map(size, texts)) for _, texts in answers]
+            answer = Program(signatures[row["task"]], row["text"])
+            while row["setting"] == setting and answer.written and not parses(answer.text):
+                answer = Program(answer.given, answer.written.rpartition("\n")[0])  # it was cut off
+            if row["setting"] == setting and answer.lines:
+                written[evaluation_key(arguments.seed, row["key"])].append(answer)
+        answers = [(key, edit_all(arguments.edit, texts, "python")) for key, texts in written.items()]
+        available = [sum(answer.lines for answer in texts) for _, texts in answers]
         print(f"\n{setting}, {arguments.edit}: lines under each key {available}; {len(hosts)} hosts")
         print("| Lines | Found | 95% interval | Median IoU | Every copy found |\n|--:|--:|--:|--:|--:|")
         for lines in (lines for lines in arguments.lines if lines <= min(available)):
             chance, trials = random.Random(lines), []
             for number in range(arguments.trials):
                 key, texts = answers[number % len(answers)]
-                marked = snippet(texts, lines, chance)
-                trials.append(try_once(key, marked, chance.choice(hosts), arguments.copies, chance))
+                marked, host = snippet(texts, lines, chance), chance.choice(hosts)
+                trials.append(try_once(key, marked, host, arguments.copies, arguments.rate, chance))
             found = sum(any(trial.found) for trial in trials)
             low, high = binomtest(found, len(trials)).proportion_ci()
             print(

@@ -25,10 +25,10 @@ from gtcw.schemes.sites import SiteScheme
 
 # What the search expects of a marked site, in standard deviations of its green count. A wrong guess
 # costs power only. Under a view, the channels that it leaves out expect nothing.
-_FAINT = {Channel.SHAPE: 0.08, Channel.NAME: 0.4, Channel.BINDING: 0.55, Channel.PROSE: 0.15}
-_BALANCED = {Channel.SHAPE: 0.2, Channel.NAME: 0.5, Channel.BINDING: 0.6, Channel.PROSE: 0.3}
-_STRONG = {Channel.SHAPE: 0.36, Channel.NAME: 0.5, Channel.BINDING: 0.65, Channel.PROSE: 0.55}
-_HYPOTHESES = [(_FAINT, tuple(Channel)), *product((_BALANCED, _STRONG), VIEWS)]
+_FAINT = {Channel.SHAPE: 0.07, Channel.NAME: 0.25, Channel.BINDING: 0.6, Channel.PROSE: 0.15}
+_BALANCED = {Channel.SHAPE: 0.19, Channel.NAME: 0.35, Channel.BINDING: 0.8, Channel.PROSE: 0.2}
+_STRONG = {Channel.SHAPE: 0.32, Channel.NAME: 0.55, Channel.BINDING: 0.9, Channel.PROSE: 0.4}
+_HYPOTHESES = [(_FAINT, tuple(Channel)), (_STRONG, tuple(Channel)), *((_BALANCED, view) for view in VIEWS)]
 _TILTS = (0.2, 0.5)  # the same for a token of another scheme
 _MOST_GREENS = 64
 
