@@ -14,7 +14,8 @@ from gtcw.scanning.results import LineRanges, Skipped
 from gtcw.scanning.settings import Settings, settings_in
 from gtcw.scanning.sources import EXCLUDED, LINK, SUBMODULE, Source, reason_by_name
 
-_HUNK = re.compile(rb"\n(?:diff --git a/old/(\d+) |@@ -\S+ \+(\d+)(?:,(\d+))? @@)")
+_HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_FILE = re.compile(rb"^diff --git a/old/(\d+) ", re.MULTILINE)
 # A copied passage has this many telling lines in common with the diff, none far from the next.
 _TELLING_LENGTH = 12
 _COPIED_LINES = 3
@@ -134,9 +135,9 @@ def _added_lines(pairs: Sequence[tuple[str, str]]) -> list[LineRanges]:
         options = "--no-index --text --no-ext-diff --no-textconv --no-color --no-renames --unified=0"
         options += " --inter-hunk-context=0 --diff-algorithm=myers --src-prefix=a/ --dst-prefix=b/"
         patch = run_git(folder, "diff", *options.split(), "old", "new")
-    for hunk in _HUNK.finditer(patch):
-        if hunk[1]:
-            number = int(hunk[1])
-        elif count := int(hunk[3] or 1):
-            added[number].append((int(hunk[2]), int(hunk[2]) + count - 1))
+    _, *files = _FILE.split(patch)
+    for name, hunks in zip(files[::2], files[1::2], strict=True):
+        for first, length in _HUNK.findall(hunks):
+            if count := int(length or 1):
+                added[int(name)].append((int(first), int(first) + count - 1))
     return [tuple(added[number]) for number in range(len(pairs))]

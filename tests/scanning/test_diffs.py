@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -72,6 +73,22 @@ def test_a_span_over_several_hunks_leaves_out_the_lines_between(key, change):
     assert len(finding.added) == 2
     assert finding.message.startswith("The added lines among")
     assert not any(name.startswith("task_10") for name in finding.symbols)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_file_keeps_its_own_added_lines(change, seed):
+    rng = random.Random(seed)
+    before, after, expected = {}, {}, {}
+    for number in range(13):
+        name = f"{number:02}.py"
+        old = [f"@@ -1 +{line} @@ {number}\n" for line in range(rng.choice([0, 9]))]
+        new = list(old)
+        for count in range(1, rng.randrange(2, 9)):
+            new.insert(rng.randint(0, len(new)), f"diff --git a/old/{count} b\n")
+            expected[name] = count
+        after[name] = "".join(new)
+        before |= {name: "".join(old)} if old else {}
+    assert {file.path: file.lines for file in change(before, after).checked} == expected
 
 
 def test_the_working_tree_is_not_read(key):
