@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 
-from gtcw.errors import needs_extra
+from gtcw.errors import GtcwError, needs_extra
 from gtcw.generation.engine import Engine
 
 DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
@@ -18,6 +18,13 @@ def load_engine(model: str | None = None, device: str | None = None, dtype: str 
 
 @lru_cache(maxsize=1)
 def _load(model: str, device: str | None, dtype: str | None) -> Engine:
+    if model.lower().endswith(".gguf"):
+        if dtype:
+            raise GtcwError("a GGUF file has its own number format, so it takes no --dtype")
+        with needs_extra("llama"):
+            from gtcw.generation.llama_engine import LlamaEngine
+
+        return LlamaEngine(model, device)
     with needs_extra("generate"):
         from gtcw.generation.transformers_engine import TransformersEngine
 

@@ -21,3 +21,6 @@ RUNNING_ANSWERS = Gauge("gtcw_running_answers", "Answers being written", registr
 TOKENS = Counter(
     "gtcw_tokens", "Tokens of prompts, cached ones, and completions", ("kind",), registry=REGISTRY
 )
+UPSTREAM = Gauge(
+    "gtcw_upstream_total", "Requests and tokens that the upstream served", ("kind",), registry=REGISTRY
+)

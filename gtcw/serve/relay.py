@@ -12,6 +12,10 @@ class Relay:
         self.name = reranker.upstream.model
         self._reranker = reranker
         self._threads = ThreadPoolExecutor(batch_size)
+        upstream = reranker.upstream
+        metrics.UPSTREAM.labels("requests").set_function(lambda: upstream.requests)
+        metrics.UPSTREAM.labels("prompt_tokens").set_function(lambda: upstream.billed.prompt)
+        metrics.UPSTREAM.labels("completion_tokens").set_function(lambda: upstream.billed.completion)
 
     def submit(self, ticket: Ticket) -> None:
         self._threads.submit(self._write, ticket)

@@ -1,0 +1,164 @@
+"""The engine for GGUF files, through llama-cpp-python's bindings of the C library."""
+
+import ctypes
+import logging
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import llama_cpp as llama
+import numpy as np
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from gtcw.errors import GtcwError
+from gtcw.generation.engine import Logits, Row, shared_length
+from gtcw.generation.llama_context import Context, Entry
+from gtcw.mark.vocabulary import Vocabulary
+
+_CACHED_PROMPTS = 8
+_CACHED_TOKENS = 32_768
+
+
+class _ReadPrompt(NamedTuple):
+    tokens: list[int]
+    sequence: int
+    logits: Logits
+
+
+@dataclass(eq=False)
+class Forks:
+    """A sequence for each row of a job's last step. All have the same length."""
+
+    context: Context
+    sequences: list[int]
+    length: int
+
+    def close(self) -> None:
+        while self.sequences:
+            self.context.drop(self.sequences.pop())
+
+    def grow(self, rows: Sequence[Row]) -> list[Entry]:
+        """A row's first child takes over its sequence, and the others get copies."""
+        parents, taken, grown = self.sequences, set(), []
+        for parent, _ in rows:
+            if parent in taken:
+                parents.append(self.context.fork(parents[parent]))  # so that `close` finds it after a failure
+            grown.append(parents[-1 if parent in taken else parent])
+            taken.add(parent)
+        for sequence in set(parents) - set(grown):
+            self.context.drop(sequence)
+        self.sequences, self.length = grown, self.length + 1
+        return [
+            Entry(sequence, self.length - 1, row.token) for sequence, row in zip(grown, rows, strict=True)
+        ]
+
+
+class LlamaEngine:
+    def __init__(self, path: str, device: str | None = None) -> None:
+        self.name = os.path.basename(path)
+        model = _load(path, device)
+        self._vocab = vocab = llama.llama_model_get_vocab(model)
+        tokens = range(llama.llama_vocab_n_tokens(vocab))
+        special = frozenset(token for token in tokens if llama.llama_vocab_is_control(vocab, token))
+        self.vocabulary = Vocabulary(tuple(self._piece(token) for token in tokens), special)
+        self.end_tokens = frozenset(token for token in tokens if llama.llama_vocab_is_eog(vocab, token))
+        self.context_length: int = llama.llama_model_n_ctx_train(model)
+        self._template = None
+        if template := llama.llama_model_chat_template(model, None):
+            ends = (llama.llama_vocab_eos(vocab), llama.llama_vocab_bos(vocab))
+            self._template = (
+                template.decode(),
+                *(self._piece(t, True).decode() if t >= 0 else "" for t in ends),
+            )
+        self._formatter: Any = None
+        self._context = Context(model, len(tokens))
+        self._prompts: list[_ReadPrompt] = []  # the latest last
+        weakref.finalize(self, _free, self._context, model)
+
+    def encode(self, text: str, *, begin: bool = False) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama.llama_token * (len(data) + 8))()
+        count = llama.llama_tokenize(self._vocab, data, len(data), tokens, len(tokens), begin, True)
+        return list(tokens[:count])
+
+    def chat_prompt(
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Any] | None = None
+    ) -> str | None:
+        if not self._template:
+            return None
+        self._formatter = self._formatter or Jinja2ChatFormatter(*self._template)
+        return str(self._formatter(messages=list(messages), tools=tools).prompt)
+
+    def read(self, tokens: Sequence[int]) -> Logits:
+        sequence = self._context.fork()
+        try:
+            return self._context.run([Entry(sequence, *placed) for placed in enumerate(tokens)], len(tokens))
+        finally:
+            self._context.drop(sequence)
+
+    def cached_length(self, prompt: Sequence[int]) -> int:
+        return max((shared_length(prompt, known.tokens) for known in self._prompts), default=0)
+
+    def open(self, prompt: Sequence[int]) -> tuple[Forks, Logits]:
+        tokens = list(prompt)
+        known = max(self._prompts, key=lambda known: shared_length(tokens, known.tokens), default=None)
+        if not known or known.tokens != tokens:
+            known = self._read_on(known, tokens)
+        self._prompts = [*(other for other in self._prompts if other is not known), known]
+        while (
+            len(self._prompts) > _CACHED_PROMPTS
+            or sum(len(p.tokens) for p in self._prompts[:-1]) > _CACHED_TOKENS
+        ):
+            self._context.drop(self._prompts.pop(0).sequence)
+        return Forks(self._context, [self._context.fork(known.sequence)], len(tokens)), known.logits
+
+    def step(self, work: Sequence[tuple[Forks, Sequence[Row]]]) -> list[Logits]:
+        entries = [entry for forks, rows in work for entry in forks.grow(rows)]
+        return np.split(
+            self._context.run(entries, len(entries)), np.cumsum([len(rows) for _, rows in work])[:-1]
+        )
+
+    def _read_on(self, nearest: _ReadPrompt | None, tokens: list[int]) -> _ReadPrompt:
+        length = min(shared_length(tokens, nearest.tokens), len(tokens) - 1) if nearest else 0
+        sequence = self._context.fork(nearest.sequence if nearest and length else None, length)
+        try:
+            logits = self._context.run([Entry(sequence, *placed) for placed in enumerate(tokens)][length:], 1)
+        except BaseException:
+            self._context.drop(sequence)
+            raise
+        if nearest and len(nearest.tokens) == length:  # the new prompt holds all of it
+            self._prompts = [known for known in self._prompts if known is not nearest]
+            self._context.drop(nearest.sequence)
+        return _ReadPrompt(tokens, sequence, logits)
+
+    def _piece(self, token: int, special: bool = False, size: int = 64) -> bytes:
+        # The package's own wrappers lose tokens of more than 32 bytes, such as deep indentation.
+        buffer = ctypes.create_string_buffer(size)
+        length = llama.llama_token_to_piece(self._vocab, token, buffer, size, 0, special)
+        return buffer.raw[:length] if length >= 0 else self._piece(token, special, -length)
+
+
+def _load(path: str, device: str | None) -> Any:
+    if not os.path.isfile(path):
+        raise GtcwError(f"cannot load the model {path}: there is no such file")
+    logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL + 1)
+    llama.llama_backend_init()
+    if device not in (None, "cpu") and not llama.llama_supports_gpu_offload():
+        raise GtcwError(f"{device} was asked for, but this build of llama.cpp finds no GPU")
+    settings = llama.llama_model_default_params()
+    settings.n_gpu_layers = 0 if device == "cpu" else 1 << 20
+    if (number := (device or "").partition(":")[2]).isdecimal():
+        settings.main_gpu, settings.split_mode = int(number), llama.LLAMA_SPLIT_MODE_NONE
+    if not (model := llama.llama_model_load_from_file(os.fsencode(path), settings)):
+        raise GtcwError(f"llama.cpp cannot load {path}: it is damaged, too large, or of a newer architecture")
+    if llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model):
+        llama.llama_model_free(model)
+        raise GtcwError(f"{path} has recurrent layers, which lookahead cannot run; use --upstream with it")
+    return model
+
+
+def _free(context: Context, model: Any) -> None:
+    context.close()
+    llama.llama_model_free(model)
