@@ -111,12 +111,9 @@ def markllm_peers(checkout: Path, tokenizer: Any) -> Iterator[Peer]:
     size = len(tokenizer)
     shared = import_module("utils.transformers_config").TransformersConfig(None, tokenizer, size, "cpu")
 
-    def load(module: str, name: str, config: str = "", **changes: Any) -> Any:
-        package = import_module(f"watermark.{module}")
-        path = str(checkout / "config" / f"{config or name}.json")
-        return getattr(package, name)(
-            getattr(package, f"{config or name}Config")(path, shared, **changes), shared
-        )
+    def load(module: str, name: str, config: str = "") -> Any:
+        path = checkout / "config" / f"{config or name}.json"
+        return getattr(import_module(f"watermark.{module}"), name)(str(path), shared)
 
     for scheme, module, name in [
         ("kgw", "kgw", "KGW"),
@@ -128,6 +125,7 @@ def markllm_peers(checkout: Path, tokenizer: Any) -> Iterator[Peer]:
         yield Peer(scheme, {}, f"MarkLLM {name}", processed(peer.logits_processor), detect)
 
     dip = load("dip", "DIP")
+    dip.config.hash_key = bytes(128)  # its own configuration leaves this out
     pick = processed(dip.logits_processor, lambda: dip.utils.cc_history.clear())
     yield Peer("dipmark", {}, "MarkLLM DIP", pick, dip.detect_watermark)
     unbiased = load("unbiased", "UnbiasedWatermark", "Unbiased")
@@ -142,10 +140,11 @@ def markllm_peers(checkout: Path, tokenizer: Any) -> Iterator[Peer]:
     yield Peer("aar", {}, "MarkLLM EXP", gumbel, aar.detect_watermark)
 
     try:
-        exp, its = (load(f"{name.lower()}_edit", f"{name}Edit", n_runs=RESAMPLES) for name in ("EXP", "ITS"))
+        exp, its = (load(f"{name.lower()}_edit", f"{name}Edit") for name in ("EXP", "ITS"))
     except ImportError:
         print("EXPEdit and ITSEdit are left out: build MarkLLM's Cython modules.", file=sys.stderr)
         return
+    exp.config.n_runs = its.config.n_runs = RESAMPLES
 
     def from_sequence(ids: torch.Tensor, logits: torch.Tensor) -> Any:
         return exp.utils.exp_sampling(logits.softmax(-1), exp.utils.xi[ids.shape[1] % 256])

@@ -151,6 +151,14 @@ def test_vllm_vectors(settings, tokens, expected):
         assert evidence.log_p() == pytest.approx(math.log(float.fromhex(p_value)), rel=1e-9)
 
 
+def test_a_fingerprint_names_the_secret_alone():
+    first, second = (
+        ForeignKey.of("vllm", settings) for settings in ({"key": 42}, {"key": "42", "alpha": 0.2})
+    )
+    assert first.fingerprint == second.fingerprint != ForeignKey.of("vllm", {"key": 43}).fingerprint
+    assert first != second
+
+
 def test_vllm_synthid_counts_the_low_bits_of_the_word():
     evidence = weigh_ids("vllm", {"key": 42, "algorithm": "synthid_text", "depth": 12}, [1, 2, 3, 4, 7])
     assert evidence.scores[-1] == (425429266 % 2**12).bit_count()
@@ -161,7 +169,7 @@ def test_vllm_synthid_counts_the_low_bits_of_the_word():
     [
         ("vllm", '{"key": 918273645,', "not the JSON"),
         ("vllm", "[918273645]", "no watermark settings"),
-        ("vllm", '{"key": "918273645"}', "need 'key'"),
+        ("vllm", '{"key": "918273645x"}', "need 'key'"),
         ("vllm", '{"key": 918273645, "algorithm": "red_green"}', "reads only"),
         ("vllm", '{"key": 918273645, "algorithm": "synthid_text", "depth": 40}', "'depth'"),
         ("transformers", '{"bias": 918273645}', "need 'hashing_key'"),

@@ -17,15 +17,17 @@ from gtcw.schemes.scheme import Scheme
 class ForeignKey(Key):
     """The settings hold the library's secret, so errors name them and never quote them."""
 
-    settings: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
     @classmethod
     def of(cls, library: str, settings: Mapping[str, Any]) -> "ForeignKey":
-        secret = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
-        return cls(secret, library, settings=settings)
+        secrets = [str(settings.get(name)) for name in ("key", "hashing_key", "keys")]
+        return cls(hashlib.sha256(" ".join(secrets).encode()).digest(), library, settings=settings)
 
     def whole(self, name: str, default: int | None, low: int, high: int) -> int:
         value = self.settings.get(name, default)
+        if isinstance(value, str) and value.isdecimal() and len(value) <= 20:
+            value = int(value)  # JSON often quotes numbers past 2^53
         if type(value) is not int or not low <= value <= high:
             raise GtcwError(f"the {self.label} settings need {name!r}, a whole number from {low} to {high}")
         return value
