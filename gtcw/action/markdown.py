@@ -1,4 +1,4 @@
-"""The page that serves as job summary, comment and check. Users' text stands only in code spans."""
+"""The page that serves as job summary, comment and check. The change's own text stands only in code spans."""
 
 import os
 import re
@@ -34,14 +34,19 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}"
 
 
+def _plain(sentences: str) -> str:
+    """For our own words, with the names that the workflow gave its labels and keys."""
+    return re.sub(r"[\\`*_~\[\]<>&$]", r"\\\g<0>", sentences)
+
+
 def _opening(outcome: Outcome) -> Iterator[str]:
     yield f"### GTCW: {outcome.title}"
-    yield " ".join(outcome.decision)
+    yield _plain(" ".join(outcome.decision))
     if outcome.report is None:
         yield f"Nothing is known about this change: {code(outcome.cause)}"
         return
     reading, *skips = coverage(outcome.report)
-    yield " ".join([f"Commit {outcome.head}.", reading, *summary(outcome.report)[1 + len(skips) :]])
+    yield _plain(" ".join([f"Commit {outcome.head}.", reading, *summary(outcome.report)[1 + len(skips) :]]))
     yield from map(code, skips[:20])
 
 

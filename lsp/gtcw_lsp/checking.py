@@ -116,6 +116,8 @@ class Checker:
                 read=read,
                 symbols=False,
             )
+        elif language == TEXT:  # which is what .env and the like are
+            return Result(snapshot, skipped="only code and Markdown are sent to a remote server")
         else:
             keys = ()
             report = scanner.scan([replace(source, language=language)], settings)

@@ -37,18 +37,15 @@ class Server(LanguageServer):
         self.notices = Notices(self, self.buffers.check_all)
         self.client_shows: set[str] = set()  # of our own notifications: status, colours
         self.last_edited = ""
-        for method, handler, options in [
-            (types.INITIALIZE, _initialize, None),
-            (types.TEXT_DOCUMENT_DID_OPEN, _did_open, None),
-            (types.TEXT_DOCUMENT_DID_CHANGE, _did_change, None),
-            (types.TEXT_DOCUMENT_DID_SAVE, _did_save, None),
-            (types.TEXT_DOCUMENT_DID_CLOSE, _did_close, None),
-            (types.WORKSPACE_DID_CHANGE_WATCHED_FILES, _did_change_settings, None),
-            (types.TEXT_DOCUMENT_HOVER, _hover, None),
-            (types.TEXT_DOCUMENT_CODE_LENS, _code_lenses, None),
-            (types.TEXT_DOCUMENT_CODE_ACTION, _code_actions, types.CodeActionOptions(_ACTION_KINDS)),
-        ]:
-            self.feature(method, options)(handler)
+        self.feature(types.INITIALIZE)(_initialize)
+        self.feature(types.TEXT_DOCUMENT_DID_OPEN)(_did_open)
+        self.feature(types.TEXT_DOCUMENT_DID_CHANGE)(_did_change)
+        self.feature(types.TEXT_DOCUMENT_DID_SAVE)(_did_save)
+        self.feature(types.TEXT_DOCUMENT_DID_CLOSE)(_did_close)
+        self.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(_did_change_settings)
+        self.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
+        self.feature(types.TEXT_DOCUMENT_CODE_LENS)(_code_lenses)
+        self.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))(_code_actions)
         self.command(presenting.SHOW_COLOURS)(_show_colours)
         self.command(presenting.SHOW_STATUS)(_show_status)
 
@@ -120,7 +117,9 @@ async def _code_lenses(ls: Server, params: types.CodeLensParams) -> list[types.C
 
 
 async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
-    result = await ls.buffers.result(params.text_document.uri)
+    kinds = [kind for kind in _ACTION_KINDS if kind in (params.context.only or _ACTION_KINDS)]
+    # An editor that asks for its actions on save must not wait for a check.
+    result = await ls.buffers.result(params.text_document.uri) if kinds else None
     if result is None:
         return []
     actions = []
@@ -135,8 +134,7 @@ async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[type
             f"GTCW: {result.verdict}", presenting.SHOW_STATUS, arguments=[result.snapshot.uri]
         )
         actions.append(types.CodeAction(command.title, types.CodeActionKind.Source, command=command))
-    only = params.context.only
-    return [action for action in actions if not only or action.kind in only]
+    return [action for action in actions if action.kind in kinds]
 
 
 def _acknowledge(ls: Server, result: Result, finding: Finding) -> list[types.CodeAction]:

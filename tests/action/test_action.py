@@ -67,6 +67,13 @@ def test_policies(github, action, key, comment, message, labels, policy, status)
     assert ("::error" in run.log) == ("This fails" in run.summary) == bool(status)
 
 
+def test_every_changed_file_is_checked(github, action, key):
+    github.git.commit({"b.py": "x = 1\n"})
+    files = {"app.py": human_code(100) + write_code(key), "b.py": "x = 2\n", "c.py": "x = 3\n"}
+    run = action(pull_request(github.open_pull(files)))
+    assert (checked(run), run.outputs["findings"]) == (list(files), "1")
+
+
 def test_a_rerun_sees_a_label_that_came_later(github, action, key):
     pull = github.open_pull({"new.py": write_code(key)})
     event = pull_request(pull)

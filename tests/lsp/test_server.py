@@ -215,7 +215,10 @@ async def test_a_remote_scan_has_no_colours_and_its_absence_is_not_checked(key, 
             await editor.execute("gtcw.showColours", [editor.uri, 230])
             assert editor.colours == []
             assert "remote scan never" in editor.messages[-1].message
+            await editor.open(tmp_path / ".env", "PASSWORD=a", "dotenv")
+            assert "only code and Markdown" in (await editor.status()).detail
 
+            await editor.open(tmp_path / "b.py", pasted(key))
             stack.close()
             assert await editor.change(pasted(key) + "\n") == []
             assert (await editor.status()).verdict == "not-checked"

@@ -53,13 +53,16 @@ def test_helix(key, config):
         tmux("send-keys", *keys)
         return eventually(lambda: tmux("capture-pane", "-p"), lambda screen: until in screen)
 
-    tmux("new-session", "-d", "-x", "200", "-y", "50", helix, "a.py")
+    Path("bin").mkdir()  # so that no other language server joins in
+    Path("bin/gtcw").symlink_to(program("gtcw"))
+    tmux("new-session", "-d", "-x", "200", "-y", "90", "env", f"PATH={Path.cwd()}/bin", helix, "a.py")
     try:
         press("", until="● 1")
         screen = press("]", "d", until=f"Lines {finding.start_line}-{finding.end_line} carry the mark")
         assert f" {finding.start_line}:" in screen or f" {finding.end_line}:" in screen
         assert "GTCW: marked" in press("Space", "a", until="GTCW: acknowledge lines")
-        press("Enter", until="# gtcw: acknowledged")
+        press("Enter", until="[+]")
+        press("z", "b", until="# gtcw: acknowledged")
         press(":lsp-workspace-command gtcw.showColours", "Enter", until="[+item]")
     finally:
         tmux("kill-server")

@@ -40,7 +40,7 @@ def vscode(folder, workspace, settings):
         (folder / scope).mkdir(parents=True)
         (folder / scope / "settings.json").write_text(json.dumps(values))
     environment = os.environ | {
-        "PATH": search_path(),
+        "PATH": os.pathsep.join([os.path.dirname(server), search_path()]),  # its own Node.js comes first
         "XDG_DATA_HOME": str(folder),
         "EXTENSIONS_GALLERY": "{}",
     }
@@ -56,10 +56,13 @@ def vscode(folder, workspace, settings):
             page = driver.chromium.launch(executable_path=browser).new_page(
                 viewport={"width": 1200, "height": 760}
             )
-            page.set_default_timeout(180_000)
+            page.set_default_timeout(90_000)
             page.route(lambda address: not address.startswith(url), lambda route: route.abort())
             page.goto(f"{url}/?folder={workspace}")
-            yield page
+            try:
+                yield page
+            finally:
+                page.screenshot(path=folder / "last.png")
     finally:
         for started in [*process.children(recursive=True), process]:
             started.kill()
@@ -119,7 +122,7 @@ def test_in_a_browser(key, key_file, tmp_path):
     }
     (workspace / ".vscode/settings.json").write_text(json.dumps(theirs))
 
-    with vscode(tmp_path / "vscode", workspace, {}) as page:
+    with vscode(tmp_path / "vscode", workspace, {"gtcw.path": program("gtcw")}) as page:
         open_file(page, "short.py")
         await_status(page, "not checked")
         page.get_by_role("button", name="Choose a key file").click()
