@@ -1,4 +1,4 @@
-"""A model that wants to say a given text, but at every step finds other words nearly as good.
+"""A model that wants to say a given text, but at every step finds other words or digits nearly as good.
 
 So the mark changes all that it may, and what comes out unchanged was protected.
 """
@@ -26,6 +26,13 @@ RIVALS = ["alder", "basin", "cedar", "delta"]
 INFILL_MARKERS = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|file_sep|>"]
 
 
+def numerals(lines):
+    """Statements of most languages, with a choice in each number."""
+    return "".join(
+        f"item.{chr(97 + n % 26)}{'x' * (n // 26)} = 1 + 1 * 1 - 1 / 1 + 1;\n" for n in range(lines)
+    )
+
+
 @dataclass(eq=False)
 class Progress:
     engine: "ScriptedEngine"
@@ -47,6 +54,7 @@ class ScriptedEngine:
         self.backend.add_special_tokens(INFILL_MARKERS if infill else [])
         self.vocabulary = Tokenizer(self.backend).vocabulary
         self._rivals = {blank: [self.encode(blank + word)[0] for word in RIVALS] for blank in ("", " ")}
+        self._digits = self.encode("2345")
         self.open_answers = 0
         self.say("")
 
@@ -83,6 +91,8 @@ class ScriptedEngine:
         logits = np.full((rows, len(self.vocabulary)), -40, np.float32)
         if self.doubt and piece.strip().isalpha():
             logits[:, self._rivals[" " * piece.startswith(b" ")]] = -0.01
+        if self.doubt and piece.isdigit():
+            logits[:, self._digits] = -0.01
         logits[:, token] = np.nan if progress.written == self.fail_at else 0
         return logits
 

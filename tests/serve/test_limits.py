@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gtcw.serve.app import MAX_PROMPT_BYTES
+from gtcw.serve.bodies import ChatBody, CompletionBody, InfillBody
 from tests.serve.scripted import ScriptedEngine, serving, wait_until
 from tests.serve.servers import begin_request
 
@@ -128,8 +129,7 @@ def test_a_body_that_is_no_request_is_400(server, path, body):
     assert (reply.status, reply.json()["error"]["type"]) == (400, "invalid_request_error")
 
 
-FIELDS = """messages prompt suffix stop n seed temperature top_p top_k max_tokens n_predict stream_options tools
-tool_choice response_format language input_prefix input_extra n_indent response_fields t_max_predict_ms"""
+FIELDS = sorted({name for body in (ChatBody, CompletionBody, InfillBody) for name in body.model_fields})
 NAMES = st.sampled_from(["role", "content", "type", "function", "name", "text", "tool_calls", "json_schema"])
 VALUES = st.recursive(
     st.none()
@@ -143,7 +143,7 @@ VALUES = st.recursive(
 
 
 @pytest.mark.parametrize("path", [CHAT, "/v1/completions", "/infill"])
-@given(changes=st.dictionaries(st.sampled_from(FIELDS.split()), VALUES, min_size=1, max_size=2))
+@given(changes=st.dictionaries(st.sampled_from(FIELDS), VALUES, min_size=1, max_size=2))
 def test_no_value_of_a_field_is_a_server_error(server, model, path, changes):
     model.say("x y")
     body = ASK | {"prompt": "a", "suffix": "b", "input_prefix": "a", "input_suffix": "b"} | changes

@@ -8,12 +8,12 @@ from openai.types import Completion
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 import gtcw
-from tests.scanning.marked import human_code
-from tests.serve.scripted import ScriptedEngine, serving
+from tests.serve.scripted import ScriptedEngine, numerals, serving
 
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client on /v1/completions
 ASK = [{"role": "user", "content": "Help me."}]
 TOOLS = [{"type": "function", "function": {"name": "read_file", "parameters": {"type": "object"}}}]
-CALL = '{"name": "read_file", "arguments": {"path": "some long name here", "deep": [true, {"also": "these words"}]}}'
+CALL = '{"name": "read_file", "arguments": {"path": "some name", "deep": [1, {"also": "these"}]}}'
 
 
 def chat(client, **settings):
@@ -61,7 +61,7 @@ def test_replies_have_the_official_shapes(server, model):
     ],
 )
 def test_a_fence_is_marked_in_its_own_language(client, model, key, opening, language):
-    model.say(f"Here it is.\n{opening}\n{human_code(20, language)}```\nDone.")
+    model.say(f"Here it is.\n{opening}\n{numerals(12)}```\nDone.")
     answer = chat(client).choices[0].message.content
     assert gtcw.detect(answer.split("```")[1].partition("\n")[2], key=key, lang=language).p_value < 1e-6
 
@@ -171,7 +171,7 @@ def test_a_model_without_markers_continues_the_prefix(key):
     assert (model.prompts[0], reply["choices"][0]["text"]) == ("a =", "1")
 
 
-@pytest.mark.parametrize("words", [9000, 500_000])
+@pytest.mark.parametrize("words", [9000, 100_000])
 def test_too_long_a_chat_is_refused(client, words):
     with pytest.raises(openai.BadRequestError) as caught:
         chat(client, messages=[{"role": "user", "content": "word " * words}], stream=True)

@@ -12,13 +12,13 @@ from gtcw.generation.prompts import Prompt
 from gtcw.generation.request import Request
 from gtcw.generation.verbatim import Verbatim
 
-FILE = "import os\n\ndef area(side):\n    size = side * side\n    return size\n\nlimit = other\n"
+FILE = "import os\n\ndef area(side):\n    size = side * 1 * 1 + 1\n    return size\n\nlimit = 1 + 1\n"
 ASKED = f"Use <write_file>...</write_file> to save. Fix lib/plane_shapes.py:\n```python\n{FILE}```\n"
-NEW = "    while ready and waiting or nothing:\n        pause(short, wait, time)\n"
+NEW = "    while ready and waiting or nothing:\n        pause(short, 1 + 1 * 1 - 1)\n"
 PROSE = "Here are some plain words that anyone may change at will.\n"
 KEPT = {
-    "search half": "<<<<<<< SEARCH\nlimit = other\n=======\n",
-    "search half with a slip": "<<<<<<< SEARCH\ndef zone(edge):\n    wide = edge\n=======\n",
+    "search half": "<<<<<<< SEARCH\nlimit = 1 + 1\n=======\n",
+    "search half with a slip": "<<<<<<< SEARCH\ndef zone(edge):\n    wide = edge + 1 + 1\n=======\n",
     "whole file": f"```python\n{FILE}",
     "short quotation": "```python\nimport os\n",
     "JSON": json.dumps({"some key": ["plain words", True, None], "next": {"a": 'b " c } d e'}}, indent=2)
@@ -48,9 +48,9 @@ def test_it_is_kept_and_marking_goes_on_around_it(model, key, kept, settings):
 
 
 def test_copying_that_resumes_after_new_code_is_kept(model, key):
-    written = answer(model, key, f"```python\nimport os\n{NEW}limit = other\n{NEW}    return size\n```")
+    written = answer(model, key, f"```python\nimport os\n{NEW}limit = 1 + 1\n{NEW}    return size\n```")
     assert NEW not in written
-    assert "\nlimit = other\n" in written
+    assert "\nlimit = 1 + 1\n" in written
     assert written.endswith("\n    return size\n```")
 
 
