@@ -34,8 +34,6 @@ _SHORTEST_ABBREVIATION = 3
 
 
 def are_kin(own: bytes, other: bytes) -> bool:
-    """Whether `other` is a usual synonym of `own`, or one is the start of the other."""
-    shorter, longer = sorted((own, other), key=len)
-    return (own, other) in _SYNONYMS or (
-        len(shorter) >= _SHORTEST_ABBREVIATION and longer.startswith(shorter)
-    )
+    """Whether `other` is a usual synonym of `own`, or its start. Not the reverse: `str` is no `stream`."""
+    shortens = len(other) >= _SHORTEST_ABBREVIATION and own.startswith(other) and own != other + b"s"
+    return shortens or (own, other) in _SYNONYMS

@@ -10,9 +10,9 @@ from gtcw.errors import GtcwError
 @dataclass(frozen=True)
 class Tuning:
     # A candidate competes if its regret, times the price of what is at stake, is within `max_regret`.
-    max_regret: float = 2.0
+    max_regret: float = 1.0
     prose_price: float = 0.5
-    logic_price: float = 2.0  # operators, numbers, strings, line breaks and indentation
+    logic_price: float = 4.0  # operators, numbers, strings, line breaks and indentation
     # Each new green site earns (1 / green_temperature - 1) * (floor - regret).
     green_temperature: float = 0.9
     floor: float = 8.0
@@ -24,7 +24,7 @@ class Tuning:
     beams: int = 4
     margin: float = 4.0  # a beam this far behind the leader is dropped
     delay: int = 24  # tokens after which the leader's choice is final
-    rivals: int = 2  # other names that are tried out at once
+    rivals: int = 3  # other names that are tried out at once
     agreement: int = 2  # tokens after the name on which a rival must agree
     agreement_price: float = 2.0
 
@@ -51,11 +51,11 @@ class Tuning:
 STRENGTHS = ("balanced", "strong")
 WRITERS = ("lookahead", "per-step")
 
-_STRONG = Tuning(max_regret=3, logic_price=1.5, green_temperature=0.8, name_regret=5, margin=6, rivals=3)
+_STRONG = Tuning(max_regret=3, logic_price=1.5, green_temperature=0.8, name_regret=5, margin=6)
 _PRESETS = {
     ("lookahead", "balanced"): Tuning(),
     ("lookahead", "strong"): _STRONG,
-    ("per-step", "balanced"): Tuning(max_regret=1.5, green_temperature=0.85),
+    ("per-step", "balanced"): Tuning(green_temperature=0.85),
     ("per-step", "strong"): replace(_STRONG, green_temperature=0.7),
 }
 
