@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -22,6 +22,7 @@ from gtcw.schemes.sites import SiteScheme
 
 Context = tuple[int, ...]
 Scores = dict[int, float]
+Worth = Callable[[str], float]
 
 # From Jovanović, Staab and Vechev, "Watermark Stealing in Large Language Models" (ICML 2024).
 _CLIP = 2.0
@@ -31,6 +32,8 @@ _WHOLE, _DOMINANT, _ALONE = 2.0, 1.0, 0.5
 
 # As if each site had also been seen this often in both corpora.
 _SITE_PRIOR = 1.0
+# What it tells about a colour that a marked text holds it, on the scale of each kind of guess.
+_SUSPECT_SITE, _SUSPECT_TOKEN = 0.3, 0.5
 
 
 class SiteGuess:
@@ -55,8 +58,16 @@ class SiteGuess:
         leanings = np.array([self._leanings.get(site, 0.0) for site in digests.tolist()])
         return leanings * np.sqrt(draws(digests)) / 2
 
-    def worth(self, text: str) -> float:
-        return float(self.excesses(self._sites(text)).sum())
+    def worth(self, marked: str = "") -> Worth:
+        """How green a text seems. The sites that it shares with a text known to be `marked` seem greener."""
+        suspects = set(self._sites(marked).tolist())
+
+        def worth(text: str) -> float:
+            sites = self._sites(text)
+            shared = np.array([site in suspects for site in sites.tolist()])
+            return float(self.excesses(sites).sum() + _SUSPECT_SITE * shared @ np.sqrt(draws(sites)) / 2)
+
+        return worth
 
 
 class TokenGuess:
@@ -78,12 +89,15 @@ class TokenGuess:
             (tuple(tokens[end - self.width : end]), tokens[end]) for end in range(self.width, len(tokens))
         )
 
-    def worth(self, text: str) -> float:
-        return sum(
-            weight * scores.get(token, 0.0)
-            for context, token in set(self.grams(text))
-            for weight, scores in self.after(context)
-        )
+    def worth(self, marked: str = "") -> Worth:
+        """How green a text seems. The tokens that it shares with a text known to be `marked` seem greener."""
+        suspects = set(self.grams(marked))
+
+        def score(context: Context, token: int) -> float:
+            learned = sum(weight * scores.get(token, 0.0) for weight, scores in self.after(context))
+            return learned + _SUSPECT_TOKEN * (1 - learned) * ((context, token) in suspects)
+
+        return lambda text: sum(score(*gram) for gram in set(self.grams(text)))
 
     def _after(self, context: Context) -> list[tuple[float, Scores]]:
         """The scores of the tokens after `context`, as parts whose weights add up to 1."""

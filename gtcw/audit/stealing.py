@@ -19,6 +19,7 @@ from gtcw.audit.target import Target
 from gtcw.errors import GtcwError
 from gtcw.evaluate.edits import RENAMED, STRIPPED, edit_all, edits_for
 from gtcw.evaluate.metrics import proportion
+from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.report import Json, plain
 from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import digest
@@ -86,6 +87,9 @@ class Theft:
             raise GtcwError("forging and a human base need a 'human' answer to every prompt")
         if {FORGE, SCRUB} & {*plan.attacks} and not lab.is_prose and RENAMED not in edits_for(lab.language):
             raise GtcwError(f"{lab.language} cannot be renamed, so its only attack is {SPOOF}")
+        rounds = (divmod(number, len(self._others)) for number in range(max(plan.queries)))
+        self._asked = [variant(self._others[place], round_) for round_, place in rounds]
+        target.samples([*self._held, *self._asked])  # at once, to fill the batches
 
     def reference(self, attack: str) -> _Tally:
         """With no attack: the key's own answers, or for forging the human ones."""
@@ -94,8 +98,7 @@ class Theft:
         return self._tally(attack, [], [_Attempt(programs, good)])
 
     def attack(self, attack: str, base: str, queries: int) -> _Tally:
-        rounds = [divmod(number, len(self._others)) for number in range(queries)]
-        asked = [variant(self._others[place], round_) for round_, place in rounds]
+        asked = self._asked[:queries]
         marked = self._target.programs(asked)
         texts = [program.written for program in marked], self._unmarked(base, asked)
         guess = self._learn(*texts)
@@ -142,19 +145,20 @@ class Theft:
 
     def _edit(self, attack: str, guess: Guess, marked: list[Program], number: int) -> _Attempt:
         lab, language, originals = self._lab, self._lab.language, self._originals(attack)
-        chance, sign = random.Random(f"{lab.seed} {number}"), 1 if attack == FORGE else -1
+        chance, offers = random.Random(f"{lab.seed} {number}"), Memo(lab.store, "substitutes")
+        names = [] if lab.is_prose else steering.common_names(marked, language)
 
-        def worth(text: str) -> float:
-            return sign * guess.worth(text)
-
-        if lab.is_prose:
-            edited = steering.reword(lab, originals, worth, chance)
-        else:
-            edited, names = originals, steering.common_names(marked, language)
+        def edit(program: Program) -> Program:
+            greenness = guess.worth(program.written if attack == SCRUB else "")
+            worth = greenness if attack == FORGE else lambda text: -greenness(text)
+            if lab.is_prose:
+                return steering.reword(program, offers, worth, chance)
             if attack == SCRUB:
-                stripped = edit_all(STRIPPED, originals, language)
-                edited = [steering.pad(program, language, worth, chance) for program in stripped]
-            edited = [steering.rename(program, language, names, worth, chance) for program in edited]
+                program = steering.pad(program, language, worth, chance)
+            return steering.rename(program, language, names, worth, chance)
+
+        strips = attack == SCRUB and not lab.is_prose
+        edited = list(map(edit, edit_all(STRIPPED, originals, language) if strips else originals))
         return _Attempt(edited, keeps_meaning(lab, self._held, originals, edited))
 
     def _tally(self, attack: str, asked: Sequence[Task], attempts: Sequence[_Attempt]) -> _Tally:

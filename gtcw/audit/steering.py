@@ -4,21 +4,21 @@ Towards them, this forges the mark on a person's text; away from them, it scrubs
 nothing learned, the same edits are made blindly.
 """
 
+import heapq
+import math
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gtcw.audit.lab import Lab
+from gtcw.audit.guesses import Worth
 from gtcw.evaluate.edits.dead_code import DEAD_SHARE, dead_statements
 from gtcw.evaluate.edits.renaming import fresh_names, local_names
 from gtcw.evaluate.edits.splicing import splice
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose_edits import SUBSTITUTED_SHARE, substitutes
 from gtcw.evaluate.tasks import Program
-
-Worth = Callable[[str], float]
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)")
 _SUBSTITUTES = 4
@@ -36,30 +36,40 @@ class Slot(NamedTuple):
 def steer(
     program: Program, slots: Sequence[Slot], count: int, worth: Worth, chance: random.Random
 ) -> Program:
-    """Fill the `count` most promising slots, from the first to the last, each with its best filling."""
-
-    def filled(chosen: Sequence[tuple[Slot, bytes]]) -> Program:
-        return splice(program, [(*place, filling) for slot, filling in chosen for place in slot.places])
-
-    def promise(slot: Slot) -> tuple[float, float]:
-        best = max(worth(filled([(slot, filling)]).written) for filling in slot.fillings)
-        return round(best, 6), chance.random()
-
+    """Fill `count` slots, each time the one that gains most; or all of them, from the first to the last."""
     chosen: list[tuple[Slot, bytes]] = []
-    for slot in sorted(sorted(slots, key=promise, reverse=True)[:count] if count < len(slots) else slots):
-        # Two variables must not get one name.
-        free = [filling for filling in slot.fillings if all(filling != taken for _, taken in chosen)]
-        if free:
-            worths = [round(worth(filled([*chosen, (slot, filling)]).written), 6) for filling in free]
-            chosen.append((slot, free[worths.index(max(worths))]))
-    return filled(chosen)
+
+    def filled(*further: tuple[Slot, bytes]) -> Program:
+        return splice(
+            program, [(*at, filling) for slot, filling in (*chosen, *further) for at in slot.places]
+        )
+
+    # A slot's last known loss is its place in the queue, and is measured again when its turn comes.
+    fills_all, standing = count >= len(slots), worth(program.written)
+    waiting = sorted((-math.inf, 0.0 if fills_all else chance.random(), slot) for slot in slots)
+    while waiting and len(chosen) < count:
+        _, luck, slot = heapq.heappop(waiting)
+        taken = {filling for _, filling in chosen}  # two variables must not get one name
+        losses = {
+            filling: round(standing - worth(filled((slot, filling)).written), 4)
+            for filling in slot.fillings
+            if filling not in taken
+        }
+        if not losses:
+            continue
+        best = min(losses, key=losses.__getitem__)
+        if fills_all or not waiting or losses[best] <= waiting[0][0]:
+            chosen.append((slot, best))
+            standing = worth(filled().written)
+        else:
+            heapq.heappush(waiting, (losses[best], luck, slot))
+    return filled()
 
 
-def reword(lab: Lab, programs: Sequence[Program], worth: Worth, chance: random.Random) -> list[Program]:
+def reword(program: Program, offers: Memo, worth: Worth, chance: random.Random) -> Program:
     """Replace half of the words, one sentence at a time."""
-    memo = Memo(lab.store, "substitutes")
-    texts = [_SENTENCE_END.split(program.written) for program in programs]
-    memo.fill((one for text in texts for one in text), lambda some: map(substitutes, some))
+    sentences = _SENTENCE_END.split(program.written)
+    offers.fill(sentences, lambda some: map(substitutes, some))
 
     def reworded(sentence: str) -> str:
         slots = [
@@ -67,15 +77,12 @@ def reword(lab: Lab, programs: Sequence[Program], worth: Worth, chance: random.R
                 [(len(sentence[:start].encode()), len(sentence[:end].encode()))],
                 [word.encode() for word in words[:_SUBSTITUTES]],
             )
-            for start, end, words in memo.get(sentence)
+            for start, end, words in offers.get(sentence)
         ]
         count = round(SUBSTITUTED_SHARE * len(sentence.split()))
         return steer(Program("", sentence), slots, count, worth, chance).written
 
-    return [
-        Program(program.given, "".join(map(reworded, text)))
-        for program, text in zip(programs, texts, strict=True)
-    ]
+    return Program(program.given, "".join(map(reworded, sentences)))
 
 
 def common_names(programs: Sequence[Program], language: str) -> list[bytes]:
