@@ -90,9 +90,7 @@ def main() -> None:
         with ThreadPoolExecutor(len(TASKS)) as pool:  # reworded, so that no prompt is cached whole
             together = list(pool.map(lambda task: ask(server, f"quickly {task}", arguments.tokens), TASKS))
         total = sum(timing.tokens for timing in together) / (cpu_time(server) - start)
-        print(
-            f"gtcw, {len(TASKS)} clients: {total:.1f} tokens a second, {total / rate(timings['gtcw']):.2f}x one"
-        )
+        print(f"{len(TASKS)} clients: {total:.1f} tokens a second, {total / rate(timings['gtcw']):.2f}x one")
 
 
 if __name__ == "__main__":

@@ -11,39 +11,40 @@ from gtcw.generation.draft import Surroundings
 from gtcw.generation.infill import Gap, find_gap
 from gtcw.grammar.lexemes import Role
 from gtcw.grammar.profile import MARKDOWN, TEXT, find_profile, language_of_path, profiles
-from gtcw.grammar.reader import reader_for
+from gtcw.grammar.reader import OPENING, reader_for
 from gtcw.grammar.recogniser import REJECTED
 from gtcw.mark.fences import regions
 from gtcw.mark.vocabulary import Vocabulary
 
-# Ties go to the first. C and C++ read almost alike, and so do JavaScript and TypeScript.
-_GUESSED = ("python", "javascript", "typescript", "tsx", "java", "go", "cpp", "rust")
-_SAMPLE_BYTES = 1500
+# Ties go to the first, so a language comes before those that extend it.
+_GUESSED = ("python", "javascript", "typescript", "tsx", "java", "go", "c", "cpp", "rust")
+_LEXED_BYTES = 16_000
+_SUFFIX_BYTES = 300
+_READ_PIECES = 400
 _REJECTION_COST = 3
-_FIT_OF_TEXT = -8  # code that fits every grammar worse than this is read as words
+_FIT_OF_TEXT = -20  # code that fits every grammar worse than this is read as words
 
 # As assistants announce the current file: `// Path: src/a.ts`, `# a.py`, `<|file_sep|>a.go`, `+++++ a.rs`.
 _FILE_HEADER = re.compile(
-    r"(?:^(?:#+|//|--|\+{5}) ?(?:[Pp]ath: ?|PATH:)?|<\|?file_sep\|?>)([\w@./\\-]+\.[A-Za-z]\w{0,7})\r?$", re.M
+    r"(?:^(?:#+|//|--) ?|(?P<label>^(?:#+|//|--) ?(?:[Pp]ath|PATH): ?|^\+{5} |<\|?file_sep\|?>))"
+    r"(?P<path>[\w@./\\-]+\.(?:[a-z][a-z0-9]{0,5}|[A-Z]{1,4}))\r?$",
+    re.M,
 )
 _LAST_WORD = re.compile(rb"([\w.+#-]{1,200})\W{0,4}\Z")
 
 
 def guess_language(prefix: bytes, suffix: bytes = b"") -> str:
     """The language whose grammar fits best around the gap."""
-    before = prefix if len(prefix) <= _SAMPLE_BYTES else _from_paragraph(prefix[-_SAMPLE_BYTES:])
-    samples = [before, _from_paragraph(suffix[:_SAMPLE_BYTES])]
-    fits = {language: sum(_fit(language, sample) for sample in samples if sample) for language in _GUESSED}
+    # Lexing starts far back, to know what is a comment or a string; the grammar reads only what is near.
+    text = OPENING + prefix[-_LEXED_BYTES:] + suffix[:_SUFFIX_BYTES]
+    fits = {language: _fit(language, text) for language in _GUESSED}
     best = max(fits, key=fits.__getitem__)
     return best if fits[best] > _FIT_OF_TEXT else TEXT
 
 
-def _from_paragraph(text: bytes) -> bytes:
-    return text.partition(b"\n\n")[2] or text.partition(b"\n")[2]
-
-
-def _fit(language: str, sample: bytes) -> int:
-    lexemes, _ = reader_for(language).read_text(sample)
+def _fit(language: str, text: bytes) -> int:
+    reader = reader_for(language)
+    lexemes, _ = reader.read(reader.lexer.cut(text)[-_READ_PIECES:])
     rejected = lexemes["signature"] == REJECTED
     return int(((lexemes["role"] == Role.WORD) & ~rejected).sum()) - _REJECTION_COST * int(rejected.sum())
 
@@ -51,12 +52,19 @@ def _fit(language: str, sample: bytes) -> int:
 def around_gap(gap: Gap, language: str | None = None) -> Surroundings:
     """`language` is for files that the prompt does not name."""
     prefix, suffix = gap.prefix.encode(), gap.suffix.encode()
-    named = _FILE_HEADER.search(gap.context.rstrip().rpartition("\n")[2])
-    named = named or next(reversed(list(_FILE_HEADER.finditer(gap.prefix))), None)
-    # A comment such as `# self.items` looks like a name too, so an unknown extension tells nothing.
-    found = (named and language_of_path(named[1])) or language or guess_language(prefix, suffix)
+    found = _named_language(gap.context.rstrip().rpartition("\n")[2]) or _named_language(gap.prefix)
+    found = found or language or guess_language(prefix, suffix)
     others = "".join([gap.context, *(text for _, text in gap.files)])
     return Surroundings(found, prefix, others.encode() + suffix)
+
+
+def _named_language(text: str) -> str | None:
+    for header in reversed(list(_FILE_HEADER.finditer(text))):
+        if language := language_of_path(header["path"]):
+            return language
+        if header["label"] or "/" in header["path"]:  # unlike a comment such as `# self.items`
+            return TEXT
+    return None
 
 
 def around_chat(messages: Sequence[str], begun: str = "", language: str | None = None) -> Surroundings:

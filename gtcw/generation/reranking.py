@@ -77,7 +77,7 @@ class Reranker:
         size = self.chunk_tokens if in_chunks else request.max_tokens
         while True:
             room = request.max_tokens - usage.completion
-            seed = request.seed and request.seed + usage.completion * self.candidates
+            seed = None if request.seed is None else request.seed + usage.completion * self.candidates
             batch = self._draw(task, written, replace(request, max_tokens=min(size, room), seed=seed), paper)
             offers = [_trimmed(offer, written, request.stop, size < room, keep) for offer in batch.candidates]
             if offers[0].tool_calls or len(offers) == 1:
@@ -143,8 +143,11 @@ def _trimmed(
 ) -> Candidate:
     if keep:
         offer = offer._replace(text=keep(offer.text))
-    if any(stop in written + offer.text for stop in stops):
-        return offer._replace(finish="stop")
+    whole = written + offer.text
+    if len(kept := _before_stop(whole, stops)) < len(whole):
+        # What follows a stop earns nothing. One that began in an earlier chunk is still to be cut there.
+        text = kept[len(written) :] if len(kept) >= len(written) else offer.text
+        return offer._replace(text=text, finish="stop")
     # Trailing blanks and half characters are written again: APIs trim or refuse them.
     is_cut = offer.finish == "length" and may_go_on
     return offer._replace(text=offer.text.rstrip(" \t\r\n\ufffd")) if is_cut else offer

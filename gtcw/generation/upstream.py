@@ -1,5 +1,6 @@
 """An OpenAI-compatible API as a source of candidates. What it supports is learnt from its replies."""
 
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +16,9 @@ TOKEN_VARIABLE = "GTCW_UPSTREAM_TOKEN"
 _CHAT, _COMPLETIONS = "/chat/completions", "/completions"
 _REFUSALS = (400, 422)
 _MAX_STOPS = 4  # OpenAI's limit; all are applied here too
-# What a request can do without, in the order of trying. Without `max_tokens`, its newer name is sent.
-_OPTIONAL = ("logprobs", "n", "continue_final_message", "stop", "seed", "top_p", "max_tokens", "temperature")
+# Fields that a request can do without. For `max_tokens`, its newer name is sent.
+_EXTRAS = ("logprobs", "n", "continue_final_message")
+_BASICS = ("stop", "seed", "top_p", "max_tokens", "temperature")
 _COMPANIONS = {"logprobs": "top_logprobs", "continue_final_message": "add_generation_prompt"}
 _PROBE = Chat([{"role": "user", "content": "Say hello."}])
 
@@ -59,6 +61,8 @@ class Upstream:
 
     def sample(self, task: Task, written: str, request: Request, count: int) -> Batch:
         """`count` ways to go on from `written`."""
+        if isinstance(task, Chat) and task.begun:
+            self.continues(task)  # learns whether the API repeats what was begun
         lacks = self._lacks[_path(task)]
         batches = [] if "n" in lacks else [self._ask(task, written, request, count)]
         found = len(batches[0].candidates) if batches else 0
@@ -89,12 +93,15 @@ class Upstream:
         return continues
 
     def _ask(self, task: Task, written: str, request: Request, count: int, number: int = 0) -> Batch:
-        body: dict[str, Any] = {"model": self.model, "max_tokens": request.max_tokens}
-        body["temperature"] = request.temperature
-        wishes = {"n": count > 1 and count, "stop": request.stop[:_MAX_STOPS], "top_p": request.top_p % 1}
-        body |= {name: value for name, value in wishes.items() if value}
-        if request.seed is not None:
-            body["seed"] = (request.seed + number) % 2**31
+        body: dict[str, Any] = {
+            "model": self.model,
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "n": count if count > 1 else None,
+            "stop": request.stop[:_MAX_STOPS] or None,
+            "top_p": request.top_p if request.top_p < 1 else None,
+            "seed": None if request.seed is None else (request.seed + number) % 2**31,
+        }
         echoed = ""
         if isinstance(task, Chat):
             body |= {"messages": task.messages, "logprobs": True, "top_logprobs": 1, **task.demands}
@@ -131,15 +138,12 @@ class Upstream:
                 if error.status not in _REFUSALS:
                     raise
                 first = first or error
-                words = "".join(c if c.isalnum() or c == "_" else " " for c in error.reason).split()
-                left = [name for name in _OPTIONAL if name in body and name not in dropped]
-                named = [name for name in left if name in words or _COMPANIONS.get(name) in words]
-                # A refused value is one client's fault, and says nothing about the API.
-                if not {"unsupported", "supported", "support"} & {word.lower() for word in words}:
-                    named = [name for name in named if name in _OPTIONAL[:3]]
-                if not (suspects := named or [name for name in left if name in _OPTIONAL[:3]]):
+                left = [name for name in (*_EXTRAS, *_BASICS) if name in body and name not in dropped]
+                if self._continues:  # without it, the API would start a new answer
+                    left = [name for name in left if name != "continue_final_message"]
+                if not (suspect := _suspect(left, error.reason)):
                     raise first from None
-                dropped.add(suspects[0])
+                dropped.add(suspect)
             else:
                 self._lacks[path] |= dropped
                 return reply
@@ -147,6 +151,15 @@ class Upstream:
 
 def _path(task: Task) -> str:
     return _CHAT if isinstance(task, Chat) else _COMPLETIONS
+
+
+def _suspect(fields: Sequence[str], reason: str) -> str | None:
+    """A basic field goes only if the API calls it unsupported: a refused value is one client's fault."""
+    words = set(re.findall(r"\w+", reason.lower()))
+    if not words & {"unsupported", "supported", "support"}:
+        fields = [name for name in fields if name in _EXTRAS]
+    named = [name for name in fields if name in words or _COMPANIONS.get(name) in words]
+    return next(iter(named or [name for name in fields if name in _EXTRAS]), None)
 
 
 def _without(body: dict[str, Any], dropped: set[str]) -> dict[str, Any]:

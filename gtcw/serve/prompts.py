@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtcw.errors import GtcwError
+from gtcw.generation.draft import Surroundings
 from gtcw.generation.engine import Engine
 from gtcw.generation.guessing import around_chat, around_gap, around_tokens
 from gtcw.generation.infill import Gap, find_gap, format_of
@@ -36,31 +37,19 @@ class Prompter:
         elif isinstance(task, Gap) and self._infill:
             prompt = self._gap(task, request, language)
         else:
-            prompt = self._text(task.prefix if isinstance(task, Gap) else task, request, language)
-            if isinstance(task, Gap):  # the model cannot see the rest, but it tells the language
-                prompt = replace(
-                    prompt,
-                    surroundings=replace(prompt.surroundings, language=around_gap(task, language).language),
-                )
-        # Control tokens have no text, so a stop string could never match one.
-        stops = {tokens[0] for stop in request.stop if len(tokens := engine.encode(stop)) == 1}
-        return replace(
-            prompt,
-            surroundings=replace(prompt.surroundings, hurry=len(prompt.taken_back) + 1),
-            end_tokens=engine.vocabulary.special & stops
-            if isinstance(task, Chat)
-            else engine.vocabulary.special,
-        ), dictated
+            prompt = self._continuation(task, request, language)
+        ends = engine.vocabulary.special
+        if isinstance(task, Chat):  # control tokens have no text, so a stop string could never match one
+            ends &= {tokens[0] for stop in request.stop if len(tokens := engine.encode(stop)) == 1}
+        surroundings = replace(prompt.surroundings, hurry=len(prompt.taken_back) + 1)
+        return replace(prompt, surroundings=surroundings, end_tokens=ends), dictated
 
     def _chat(self, chat: Chat, begun: str, language: str | None) -> Prompt:
         engine, messages = self._engine, [_for_template(message) for message in chat.messages]
         if wanted := chat.demands.get("response_format"):
-            schema = (
-                f" that follows this schema: {json.dumps(wanted['json_schema'])}"
-                if "json_schema" in wanted
-                else "."
-            )
-            messages[-1]["content"] += f"\n\nAnswer with a JSON object{schema}"
+            messages[-1]["content"] += "\n\nAnswer with a JSON object."
+            if schema := wanted.get("json_schema"):
+                messages[-1]["content"] += f" Follow this schema: {json.dumps(schema)}"
         try:
             text = engine.chat_prompt(messages, chat.tools or None)
             if chat.tools and text == engine.chat_prompt(messages):
@@ -101,18 +90,20 @@ class Prompter:
         surroundings = around_gap(shown, around_gap(gap, language).language if shown != gap else language)
         return Prompt(tokens, surroundings, stop=(*spelling.markers, spelling.file, *spelling.strays))
 
-    def _text(self, text: str, request: Request, language: str | None) -> Prompt:
-        engine = self._engine
-        text = text[-engine.context_length * _MAX_CHARACTERS_PER_TOKEN :]
-        if not text.strip():  # an empty file starts as any document does, after the end of another
-            tokens = [
-                *(engine.encode("", begin=True) or [min(engine.end_tokens)]),
-                *engine.encode(text[-64:]),
-            ]
-            return Prompt(tokens, around_gap(Gap(""), language))
-        prompt = build_prompt(engine, replace(request, prefix=text))
+    def _continuation(self, task: Gap | str, request: Request, language: str | None) -> Prompt:
+        engine, vocabulary = self._engine, self._engine.vocabulary
+        text = task.prefix if isinstance(task, Gap) else task
+        if text.strip():
+            built = build_prompt(engine, replace(request, prefix=text))
+            tokens, taken_back = built.tokens, built.taken_back
+        else:  # an empty file starts as any document does, after the end of another
+            start = engine.encode("", begin=True) or [min(engine.end_tokens)]
+            tokens, taken_back = start + engine.encode(text[-_MAX_CHARACTERS_PER_TOKEN:]), b""
+        if isinstance(task, str):
+            return Prompt(tokens, around_tokens(vocabulary, tokens, "", language), taken_back)
+        # The model cannot see what follows the gap, but that still tells the language.
         return Prompt(
-            prompt.tokens, around_tokens(engine.vocabulary, prompt.tokens, "", language), prompt.taken_back
+            tokens, Surroundings(around_gap(task, language).language, vocabulary.join(tokens)), taken_back
         )
 
 

@@ -58,9 +58,12 @@ class Scheduler:
 
     def _run(self) -> None:
         while self._take_tickets():
-            self._admit()
-            self._read_prompts()
-            self._step(self._running)
+            try:
+                self._admit()
+                self._read_prompts()
+                self._step(self._running)
+            except Exception as error:  # this thread must outlive any fault, or every request would hang
+                self._fail([*self._reading, *self._running], error)
             for work in (*self._reading, *self._running):
                 if work.is_over:
                     work.job.close()

@@ -115,14 +115,18 @@ def test_a_guessed_language_reads_as_the_true_one(sample):
 @pytest.mark.parametrize(
     "prompt",
     [
-        "<|repo_name|>r\n<|file_sep|>a.py\nx = 1\n<|file_sep|>src/b.rs\n<|fim_prefix|>x<|fim_suffix|><|fim_middle|>",
+        "<|file_sep|>a.py\nx\n<|file_sep|>src/b.rs\n<|fim_prefix|>x<|fim_suffix|><|fim_middle|>",
         "<fim_prefix>// Path: a.py\n// x = 1\n// src/b.RS\r\nx<fim_suffix><fim_middle>",
         "[SUFFIX][PREFIX]+++++ b.rs\nx",
     ],
 )
 def test_a_file_name_in_the_prompt_decides(prompt):
     assert around_gap(find_gap(prompt)[1], "go").language == "rust"
-    assert around_gap(Gap("x"), "go").language == "go"
+
+
+def test_a_file_without_a_grammar_is_marked_by_words_as_the_scan_reads_it():
+    assert around_gap(Gap("// app/Main.kt\nval x = "), "go").language == "text"
+    assert around_gap(Gap("// self.items\nx"), "go").language == "go"
 
 
 @pytest.mark.parametrize(
