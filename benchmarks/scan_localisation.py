@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--hosts", required=True, help="a folder with long Python files")
     parser.add_argument("--setting", action="append", help="(default: gtcw and gtcw:strength=strong)")
     parser.add_argument("--edit", choices=EDITS, default=FORMATTED)
-    parser.add_argument("--lines", type=int, nargs="+", default=[20, 40, 60, 80, 120, 160, 240])
+    parser.add_argument("--lines", type=int, nargs="+", default=[30, 45, 60, 90, 120, 160, 200, 240])
     parser.add_argument("--copies", type=int, default=1)
     parser.add_argument("--rate", type=float, default=DEFAULT_RATE)
     parser.add_argument("--data", type=Path, help="as for gtcw eval")
