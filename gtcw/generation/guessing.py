@@ -98,17 +98,13 @@ def _language_at_issue(messages: Sequence[bytes]) -> str:
     del sizes[TEXT]
     if sizes:
         return sizes.most_common(1)[0][0]
-    titles = {profile.title: name for name, profile in profiles().items() if profile.wheel}
-    for word in reversed(
-        re.findall(r"[\w+]+(?:\.\w+)?", b" ".join(messages)[-4000:].decode(errors="ignore"))
-    ):
-        profile = find_profile(word) if len(word) > 3 else None  # "go" and "c" are also plain words
-        if (
-            language := titles.get(word)
-            or language_of_path(word)
-            or (profile and profile.wheel and profile.name)
-        ):
-            return language if language != MARKDOWN else TEXT
+    titles = {profile.title: profile for profile in profiles().values()}
+    words = re.findall(r"[\w+]+(?:\.\w+)?", b" ".join(messages)[-4000:].decode(errors="ignore"))
+    for word in reversed(words):
+        # In lower case, "go" and "c" are plain words.
+        name = language_of_path(word) or (word if len(word) > 3 else TEXT)
+        if (profile := titles.get(word) or find_profile(name)) and profile.wheel:
+            return profile.name
     return TEXT
 
 

@@ -65,13 +65,7 @@ class LlamaEngine:
         self.vocabulary = Vocabulary(tuple(self._piece(token) for token in tokens), special)
         self.end_tokens = frozenset(token for token in tokens if llama.llama_vocab_is_eog(vocab, token))
         self.context_length: int = llama.llama_model_n_ctx_train(model)
-        self._template = None
-        if template := llama.llama_model_chat_template(model, None):
-            ends = (llama.llama_vocab_eos(vocab), llama.llama_vocab_bos(vocab))
-            self._template = (
-                template.decode(),
-                *(self._piece(t, True).decode() if t >= 0 else "" for t in ends),
-            )
+        self._template: bytes | None = llama.llama_model_chat_template(model, None)
         self._formatter: Any = None
         self._context = Context(model, len(tokens))
         self._prompts: list[_ReadPrompt] = []  # the latest last
@@ -88,7 +82,10 @@ class LlamaEngine:
     ) -> str | None:
         if not self._template:
             return None
-        self._formatter = self._formatter or Jinja2ChatFormatter(*self._template)
+        if not self._formatter:
+            ends = (llama.llama_vocab_eos(self._vocab), llama.llama_vocab_bos(self._vocab))
+            end, start = (self._piece(token, True).decode() if token >= 0 else "" for token in ends)
+            self._formatter = Jinja2ChatFormatter(self._template.decode(), end, start)
         return str(self._formatter(messages=list(messages), tools=tools).prompt)
 
     def read(self, tokens: Sequence[int]) -> Logits:

@@ -15,11 +15,10 @@ from gtcw.generation.answer import Answer, Limits
 from gtcw.generation.engine import Logits, Row
 from gtcw.generation.sampling import Sampling
 from gtcw.mark.keys import Key
-from gtcw.schemes.evidence import Evidence, Integers, Words
+from gtcw.schemes.evidence import Evidence, Integers, Words, table_of
 from gtcw.schemes.nulls import Coins
 from gtcw.schemes.passage import Passage
 from gtcw.schemes.scheme import Scheme, one_of, within
-from gtcw.schemes.scores import table_of
 
 _WORD = re.compile(rb"[\w\x80-\xff]+|\S")
 _WHOLE_BITS = 64

@@ -66,7 +66,8 @@ class RemoteScanner:
             raise RemoteError(f"not checked: {error}") from None
         except GtcwError as error:
             raise RemoteError(f"not checked: {self._endpoint.url}: {error}") from None
-        if {file.path for file in (*report.checked, *report.skipped)} != {file.path for file in sources}:
+        reported = {file.path for file in report.checked} | {file.path for file in report.skipped}
+        if reported != {file.path for file in sources}:
             raise RemoteError(f"not checked: {self._endpoint.url} reported on other files than it was sent")
         return report
 

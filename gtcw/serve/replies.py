@@ -67,8 +67,9 @@ class ChatReply(Reply):
         if update.tool_calls:
             delta["tool_calls"] = [{**call, "index": number} for number, call in enumerate(update.tool_calls)]
         # Some clients drop the text of an event that also finishes.
-        parts = [(delta, None)] * bool(delta) + [({}, update.finish)] * bool(update.finish)
-        for part, finish in parts:
+        for part, finish in ((delta, None), ({}, update.finish)):
+            if not part and not finish:
+                continue
             choice = {"index": index, "delta": part, "logprobs": None, "finish_reason": finish}
             yield self._head | {"object": self.event_object, "choices": [choice]}
 
