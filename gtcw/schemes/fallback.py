@@ -22,7 +22,8 @@ class Fallback(Scheme):
 
     def __init__(self, scheme: Scheme, tokenizer: str) -> None:
         self._scheme, self.tokenizer = scheme, tokenizer
-        self.name, self.options, self.needs_sampling = scheme.name, scheme.options, scheme.needs_sampling
+        self.name, self.options = scheme.name, scheme.options
+        self.needs_sampling, self.lift = scheme.needs_sampling, scheme.lift
 
     def marker(self, setting: Setting) -> Marker:
         return self._scheme.marker(setting)

@@ -44,7 +44,7 @@ class Policy(Scheme):
 
     def __post_init__(self) -> None:
         self.needs = Scheme.needs | self.gate.needs | self.score.needs
-        self.needs_sampling = self.rule.needs_sampling
+        self.needs_sampling, self.lift = self.rule.needs_sampling, self.rule.lift
 
     def read(self, passage: Passage) -> Reading:
         return read_windows(passage, self.seeding.width, self.gate, self.score)

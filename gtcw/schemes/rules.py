@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gtcw.schemes.evidence import Words
+from gtcw.schemes.scheme import TYPICAL_LIFT
 from gtcw.schemes.seedings import PADDING, WordsOf, is_green, uniforms
 from gtcw.schemes.step import Odds, Step
 
@@ -15,6 +16,10 @@ from gtcw.schemes.step import Odds, Step
 class Rule(ABC):
     # A rule that only reshapes sampling has nothing to work with at temperature 0.
     needs_sampling = True
+
+    @property
+    def lift(self) -> float:
+        return TYPICAL_LIFT
 
     @abstractmethod
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int: ...
@@ -27,6 +32,10 @@ class Bias(Rule):
     gamma: float
     delta: float
     needs_sampling = False
+
+    @property
+    def lift(self) -> float:
+        return min(TYPICAL_LIFT, 0.35 * self.delta)
 
     def tilt(self, step: Step, words_of: WordsOf) -> Odds:
         tokens = step.candidates(self.delta)
@@ -56,6 +65,10 @@ class Retry(Rule):
     gamma: float
     tries: int = 1
     threshold: float = 0.0
+
+    @property
+    def lift(self) -> float:
+        return min(TYPICAL_LIFT, 0.35 * self.tries)
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
         tries = self.tries if self.tries > 1 and step.entropy >= self.threshold else 1
@@ -89,6 +102,10 @@ class Fold(Reweighting):
     """In the order of the words, double the first `alpha` of the mass and drop the last."""
 
     alpha: float
+
+    @property
+    def lift(self) -> float:
+        return self.alpha
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
         return token_at(step.odds, words_of(step.odds.tokens), random.random() % (1 - self.alpha))

@@ -33,6 +33,9 @@ class Setting:
 
 Marker = Callable[[Step], int]
 
+# About how many standard deviations a marked token of prose gains. It decides when a text is too short.
+TYPICAL_LIFT = 0.6
+
 
 class Scheme(ABC):
     name: str
@@ -42,6 +45,7 @@ class Scheme(ABC):
     # The tokenizer that a key's fallback names.
     tokenizer: str | None = None
     needs_sampling = False
+    lift = TYPICAL_LIFT
     # Whether a local model can write it.
     is_written = True
 
@@ -69,8 +73,7 @@ class Scheme(ABC):
         return self._detection(evidence, key, alpha, language, scored)
 
     def _detection(self, evidence: Evidence, key: Key, alpha: float, language: str, scored: int) -> Detection:
-        # About how many standard deviations a marked token gains: prose has far more entropy to spend.
-        lift = 0.6 if language == TEXT else 0.3
+        lift = self.lift if language == TEXT else self.lift / 2  # code has far less entropy to spend
         log_p = evidence.log_p()
         verdict = Verdict.of(log_p, -(lift**2) * scored / 2, alpha)
         return Detection(verdict, log_p, scored, evidence.green, key.label, key.fingerprint, self.name)

@@ -93,6 +93,14 @@ def test_files_as_windows_saves_them(encoding, cli, key, key_file, vocabulary, t
     )
 
 
+def test_a_mild_scheme_needs_more_text_before_it_says_none(key, vocabulary):
+    text = marked_lines(load_scheme("aar"), key, vocabulary, lines=5)
+    found = [
+        gtcw.detect(text, key=key, lang="text", scheme=name, tokenizer=GPT2) for name in ("kgw", "stone")
+    ]
+    assert [one.verdict for one in found] == ["none", "too-short"]
+
+
 def test_offsets_count_the_bytes_as_given(vocabulary):
     text = "naïve\r\ncafé 日本\r\n\r\nend"
     tokens, offsets, ends = Tokenizer(GPT2).split(text)

@@ -15,7 +15,7 @@ from gtcw.evaluate.metrics import Estimate, Observations
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, similarities
-from gtcw.evaluate.prose_edits import edit_prose
+from gtcw.evaluate.prose_edits import COPY_PASTE, DELETION, edit_prose
 from gtcw.evaluate.report import Json, Results, plain
 from gtcw.evaluate.scoring import ALONE, PROMPT_AND_MODEL, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
@@ -70,13 +70,13 @@ class Study:
         memo, seed = Memo(self.store, "attacks"), results.experiment.seed
         humans = [_human(task) for task in self.hosts]
         for attack in self.attacks:
-            if self.hardware:
+            if self.hardware or attack in (DELETION, COPY_PASTE):
                 memo.fill(
                     [(attack, seed, text) for text in texts],
                     lambda some: edit_prose(
                         some[0][0], [text for *_, text in some], humans=humans, seed=seed
                     ),
-                    self.hardware.batch_size,
+                    (self.hardware or Hardware()).batch_size,
                 )
             attacked |= {(attack, text): memo.get((attack, seed, text)) for text in texts}
         return attacked
