@@ -20,7 +20,7 @@ def program(name):
     return shutil.which(name, path=search_path()) or pytest.skip(f"{name} is not on PATH")
 
 
-def eventually(get, is_ready=bool, seconds=60):
+def eventually(get, is_ready=bool, seconds=180):
     deadline = time.monotonic() + seconds
     while not is_ready(value := get()):
         assert time.monotonic() < deadline, value

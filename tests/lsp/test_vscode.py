@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -51,28 +51,25 @@ def vscode(folder, workspace, settings):
     with log.open("w") as output:
         process = psutil.Popen([*command, "--disable-workspace-trust"], stdout=output, env=environment)
     try:
-        url = eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()))[0]
+        address = re.compile(r"http://127\.0\.0\.1:\d+")
+        eventually(lambda: address.search(log.read_text()) or process.poll() is not None)
+        assert process.poll() is None, "code-server gives up if a busy machine takes 10 s to start it"
+        url = address.search(log.read_text())[0]
         with playwright.sync_playwright() as driver:
             page = driver.chromium.launch(executable_path=browser).new_page(
                 viewport={"width": 1200, "height": 760}
             )
-            page.set_default_timeout(90_000)
-            page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+            page.set_default_timeout(240_000)
+            page.route(lambda wanted: not wanted.startswith(url), lambda route: route.abort())
             page.goto(f"{url}/?folder={workspace}")
             try:
                 yield page
             finally:
                 page.screenshot(path=folder / "last.png")
     finally:
-        for started in [*process.children(recursive=True), process]:
-            started.kill()
-
-
-def run_command(page, words):
-    page.keyboard.press("F1")
-    page.locator(".quick-input-box input").fill(words)
-    page.locator(".quick-input-list .focused", has_text=words.strip(">:")).wait_for()
-    page.keyboard.press("Enter")
+        with suppress(psutil.NoSuchProcess):
+            for started in [*process.children(recursive=True), process]:
+                started.kill()
 
 
 def open_file(page, name):
@@ -108,13 +105,14 @@ def test_the_lock_file_names_no_registry():
     assert '"resolved"' not in (EXTENSION / "package-lock.json").read_text()
 
 
-def test_in_a_browser(key, key_file, tmp_path):
+def test_in_a_browser(key, tmp_path):
     workspace = tmp_path / "project"
     (workspace / ".vscode").mkdir(parents=True)
     text = pasted(key, before=10, lines=40, after=20)
     (finding,) = scan_text(text, key, language="python").findings
     for name, content in {"pasted.py": text, "short.py": "x = 1\n", "plain.py": human_code(300)}.items():
         (workspace / name).write_text(content)
+    key.save(workspace / "ours.key")
     theirs = {
         "gtcw.path": str(workspace / "absent"),
         "gtcw.keyFiles": [str(Key.generate().save(workspace / "theirs.key"))],
@@ -126,9 +124,7 @@ def test_in_a_browser(key, key_file, tmp_path):
         open_file(page, "short.py")
         await_status(page, "not checked")
         page.get_by_role("button", name="Choose a key file").click()
-        page.locator(".quick-input-box input").fill(str(key_file))
-        page.locator(".quick-input-list .focused", has_text=key_file.name).wait_for()
-        page.keyboard.press("Enter")
+        page.locator(".quick-input-list .monaco-list-row", has_text="ours.key").click()
         await_status(page, "too short to tell")
         open_file(page, "plain.py")
         await_status(page, "no mark found")
