@@ -32,6 +32,7 @@ _JSON = re.compile(
 _JSON_LINE = re.compile(rb"\s*+[{\[]" + _JSON.pattern)
 _JSON_INLINE = re.compile(rb'\{\s*+(?="|\Z)' + _JSON.pattern)
 _PATH_END = re.compile(rb"[\w./-]{1,200}\Z")
+_PATH_JOINT = re.compile(rb"\w[./]\w")
 _PATH_LINE = re.compile(rb"[#*`\s]*+([\w./\\-]{1,200})[*`:\s]*")
 
 
@@ -114,7 +115,8 @@ class Verbatim:
     def _continues_path(self, place: Place, after: Place) -> bool:
         if not self._is_prose(place.block) or not (path := _PATH_END.search(after.line[-200:])):
             return False
-        return len(path[0]) > after.length - place.length and path[0] in self._asked
+        is_begun = len(path[0]) > after.length - place.length
+        return is_begun and bool(_PATH_JOINT.search(path[0]) or path[0] in self._asked)
 
     def _is_prose(self, block: Block) -> bool:
         return self._language in (MARKDOWN, TEXT) and block.fence is None

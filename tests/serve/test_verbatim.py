@@ -54,9 +54,10 @@ def test_copying_that_resumes_after_new_code_is_kept(model, key):
     assert written.endswith("\n    return size\n```")
 
 
-def test_a_path_from_the_prompt_is_not_changed_halfway(model):
+def test_a_path_is_not_changed_halfway(model):
     verbatim = Verbatim("markdown", b"", ASKED.encode())
     assert verbatim.must_follow(verbatim.after(verbatim.first, b"I will edit lib/plane_"), b"shapes")
+    assert verbatim.must_follow(verbatim.after(verbatim.first, b"**Unheard."), b"java")
     assert not verbatim.must_follow(verbatim.after(verbatim.first, b"I will edit"), b" the")
 
 
