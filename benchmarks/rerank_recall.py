@@ -35,9 +35,9 @@ def main(folder: Path) -> None:
         key, offered = Key(number.to_bytes(32)), list(candidates.values())
         np.random.default_rng(number).shuffle(offered)
         chosen = [texts[scheme.choose(key, texts, None)] for texts in offered]
-        for row, outputs in zip(flagged, (chosen, [texts[0] for texts in offered]), strict=True):
+        for counts, outputs in zip(flagged, (chosen, [texts[0] for texts in offered]), strict=True):
             evidence = [scheme.weigh(scheme.read(Passage(text, "text")), key) for text in outputs]
-            row += [pool(evidence[:size]).log_p() < math.log(ALPHA) for size in sizes]
+            counts += [pool(evidence[:size]).log_p() < math.log(ALPHA) for size in sizes]
     for size, recall, false in zip(sizes, *(flagged / KEYS), strict=True):
         print(f"{size} outputs: {recall:.0%} of reranked collections flagged, {false:.0%} of unmarked ones")
 
