@@ -5,12 +5,13 @@ but its last few pieces.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
 
 from gtcw.grammar.lexemes import LEXEME, Lexemes, Role, Trait, pack_description, pack_extent, pack_move
+from gtcw.grammar.memo import Memo
 from gtcw.grammar.moves import Moves
 from gtcw.grammar.profile import Profile
 
@@ -36,19 +37,9 @@ _JOINED_AT_ONCE = 4096  # a join holds 80 bytes of its own for each part
 _SILENT = pack_description(Role.SILENT, 0, 0, 0, 0, 0, 0)
 
 
-class _Memo(dict[bytes, bytes]):
-    """A bounded cache whose hits stay in C, at half the cost of `lru_cache`."""
-
-    def __init__(self, compute: Callable[[bytes], bytes]) -> None:
-        self._compute = compute
-
-    def __missing__(self, text: bytes) -> bytes:
-        value = self._compute(text)
-        if len(text) < 100 and len(value) < 200:
-            if len(self) > 150_000:
-                self.clear()
-            self[text] = value
-        return value
+class _Memo(Memo[bytes, bytes]):
+    def keeps(self, key: bytes, value: bytes) -> bool:
+        return len(key) < 100 and len(value) < 200  # long strings and comments seldom recur
 
 
 def _prose_memo(role: Role) -> _Memo:

@@ -75,6 +75,7 @@ class Recogniser:
         self._comma = tables.mask(",")
         self._bit_masks = [tables.mask(profile.number if bit == "number" else bit) for bit in SIGNATURE_BITS]
         self._at_statement = lru_cache(1 << 16)(self._is_at_statement)
+        self._bits = lru_cache(1 << 16)(self._signature_bits)
         self._nodes: dict[Stacks, Node] = {}
         self._brackets: dict[Stacks, Bracket] = {}
         self._start = self._intern(frozenset().union(*map(self._grow_seed, profile.seeds)))
@@ -148,23 +149,29 @@ class Recogniser:
             raise ValueError(f"the {self._profile.name} grammar rejects the seed {seed!r}")
         return stacks
 
-    def _is_at_statement(self, stack: Stack) -> bool:
-        admitted = self._machine.admits(stack)
+    def _is_at_statement(self, admitted: int) -> bool:
         return not admitted & self._never_starts and any(
             all(admitted & terminals for terminals in test) for test in self._start_tests
         )
 
+    def _signature_bits(self, admitted: int) -> int:
+        return sum(1 << bit for bit, mask in enumerate(self._bit_masks) if admitted & mask)
+
     def _settle(self, stacks: Iterable[Stack]) -> Node:
         """The node for `stacks`, with the context forgotten wherever a statement may start."""
-        kept = {stack for stack in stacks if len(stack) <= _MAX_DEPTH}
-        if starting := list(filter(self._at_statement, kept)):
-            kept.difference_update(s for s in starting if not self._machine.admits(s) & self._comma)
-            if kept:
-                kept |= self._start.stacks
+        kept, may_start = [], False
+        for stack, _, admitted, _ in map(self._machine.options, stacks):
+            if len(stack) <= _MAX_DEPTH:
+                starts = self._at_statement(admitted)
+                may_start |= starts
+                if not starts or admitted & self._comma:
+                    kept.append(stack)
+        if kept and may_start:
+            kept = list({*kept, *self._start.stacks})
         if not kept:
             return self._start
         if len(kept) > _MAX_STACKS:
-            kept = set(sorted(kept, key=lambda stack: (len(stack), stack))[:_MAX_STACKS])
+            kept = sorted(kept, key=lambda stack: (len(stack), stack))[:_MAX_STACKS]
         return self._intern(frozenset(kept))
 
     def _intern(self, stacks: Stacks) -> Node:
@@ -174,10 +181,11 @@ class Recogniser:
                 self._forget()
             node = Node()
             node.owner, node.stacks, node.admitted = self, stacks, 0
-            for stack in stacks:
-                node.admitted |= self._machine.admits(stack)
-            bits = sum(1 << bit for bit, mask in enumerate(self._bit_masks) if node.admitted & mask)
-            node.signature = STATEMENT if any(map(self._at_statement, stacks)) else bits
+            may_start = False
+            for options in map(self._machine.options, stacks):
+                node.admitted |= options.admitted
+                may_start |= self._at_statement(options.admitted)
+            node.signature = STATEMENT if may_start else self._bits(node.admitted)
             self._nodes[stacks] = node
         return node
 

@@ -1,9 +1,10 @@
 """Generalised LR steps on bare stacks of states: every fork lives, and no tree is built."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from typing import NamedTuple
 
-from gtcw.grammar.tables import Reduction, Tables
+from gtcw.grammar.memo import Memo
+from gtcw.grammar.tables import Row, Tables
 
 Stack = tuple[int, ...]
 Stacks = frozenset[Stack]
@@ -11,52 +12,51 @@ Stacks = frozenset[Stack]
 Reading = tuple[tuple[int, ...], ...]
 
 BOTTOM = 0  # lies under every stack that was grown from a seed
-_CACHED_STEPS = 1 << 17
+
+
+class Options(NamedTuple):
+    """What a stack can do next. Sets of terminals are bit masks."""
+
+    stack: Stack
+    row: Row
+    admitted: int
+    reductions: list[tuple[int, "Options"]]  # each with the terminals that are shifted after it
 
 
 class StackMachine:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self.admits = lru_cache(_CACHED_STEPS)(self._admits)
-        self._shift = lru_cache(_CACHED_STEPS)(self._shift_once)
+        self.options = Memo(self._options).__getitem__
 
     def feed(self, stacks: Iterable[Stack], readings: Iterable[Reading]) -> Stacks:
-        survivors: set[Stack] = set()
+        survivors: list[Stack] = []
         for reading in readings:
             current = stacks
             for terminals in reading:
-                current = {
-                    shifted
-                    for terminal in terminals
-                    for stack in current
-                    for shifted in self._shift(stack, terminal)
-                }
-            survivors.update(current)
+                shifted: list[Stack] = []
+                for terminal in terminals:
+                    bit = 1 << terminal
+                    reached = [options for options in map(self.options, current) if options.admitted & bit]
+                    for stack, row, _, reductions in reached:  # which grows as stacks are reduced
+                        if row.shiftable & bit:
+                            for state in self._tables.actions(row.cells[terminal]).shifts:
+                                shifted.append((*stack, state))
+                        for lookaheads, reduced in reductions:
+                            if lookaheads & bit:
+                                reached.append(reduced)
+                current = shifted
+            survivors += current
         return frozenset(survivors)
 
-    def _reduce(self, stack: Stack, reduction: Reduction) -> Stack | None:
-        kept = len(stack) - reduction.length
-        if kept < 1 or stack[kept - 1] == BOTTOM:
-            return None
-        state = self._tables.row(stack[kept - 1]).cells.get(reduction.symbol)
-        return (*stack[:kept], state) if state else None
-
-    def _admits(self, stack: Stack) -> int:
-        """The terminals that `stack` can shift after any reductions, as a bit mask."""
-        row = self._tables.row(stack[-1])
-        admitted = row.shiftable
-        for reduction, lookaheads in row.lookaheads.items():
-            if reduced := self._reduce(stack, reduction):
-                admitted |= lookaheads & self.admits(reduced)
-        return admitted
-
-    def _shift_once(self, stack: Stack, terminal: int) -> tuple[Stack, ...]:
-        index = self._tables.row(stack[-1]).cells.get(terminal)
-        if not index:
-            return ()
-        shifts, reductions = self._tables.actions(index)
-        shifted = {(*stack, state) for state in shifts}
-        for reduction in reductions:
-            if reduced := self._reduce(stack, reduction):
-                shifted.update(self._shift(reduced, terminal))
-        return tuple(shifted)
+    def _options(self, stack: Stack) -> Options:
+        row_of = self._tables.row
+        row = row_of(stack[-1])
+        admitted, reductions = row.shiftable, []
+        for (symbol, length), lookaheads in row.lookaheads.items():
+            below = stack[: -length or None]
+            if below and below[-1] != BOTTOM and (state := row_of(below[-1]).cells.get(symbol)):
+                reduced = self.options((*below, state))
+                if lookaheads := lookaheads & reduced.admitted:
+                    admitted |= lookaheads
+                    reductions.append((lookaheads, reduced))
+        return Options(stack, row, admitted, reductions)
