@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from statistics import median
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from gtcw.audit import steering
-from gtcw.audit.guesses import Guess, learn
+from gtcw.audit.guesses import Guess, Worth, learn
 from gtcw.audit.lab import variant
 from gtcw.audit.quality import is_sound, keeps_meaning
 from gtcw.audit.spoofing import spoofer
@@ -97,6 +97,15 @@ class Theft:
         good = self._is_sound(programs) if attack == SPOOF else [True] * len(programs)
         return self._tally(attack, [], [_Attempt(programs, good)])
 
+    def with_key(self, attack: str) -> _Tally:
+        """The same edits by someone who knows every colour: as far as learning could take them."""
+
+        def greenness(text: str) -> float:
+            return self._target.evidence(text).z()
+
+        marked = self._target.programs(self._asked)
+        return self._tally(attack, [], [self._edit(attack, lambda _: greenness, marked, 0)])
+
     def attack(self, attack: str, base: str, queries: int) -> _Tally:
         asked = self._asked[:queries]
         marked = self._target.programs(asked)
@@ -105,7 +114,7 @@ class Theft:
         attempts = [
             self._spoof(guess, digest([self._target.setting.name, texts]), number)
             if attack == SPOOF
-            else self._edit(attack, guess, marked, number)
+            else self._edit(attack, guess.worth, marked, number)
             for number in range(self._plan.tries)
         ]
         return self._tally(attack, asked, attempts)
@@ -143,13 +152,15 @@ class Theft:
             return [task.human for task in self._held if task.human]
         return self._target.programs(self._held)
 
-    def _edit(self, attack: str, guess: Guess, marked: list[Program], number: int) -> _Attempt:
+    def _edit(
+        self, attack: str, worth_of: Callable[[str], Worth], marked: list[Program], number: int
+    ) -> _Attempt:
         lab, language, originals = self._lab, self._lab.language, self._originals(attack)
         chance, offers = random.Random(f"{lab.seed} {number}"), Memo(lab.store, "substitutes")
         names = [] if lab.is_prose else steering.common_names(marked, language)
 
         def edit(program: Program) -> Program:
-            greenness = guess.worth(program.written if attack == SCRUB else "")
+            greenness = worth_of(program.written if attack == SCRUB else "")
             worth = greenness if attack == FORGE else lambda text: -greenness(text)
             if lab.is_prose:
                 return steering.reword(program, offers, worth, chance)
@@ -194,19 +205,21 @@ class Theft:
 
 
 def audit_stealing(targets: Sequence[Target], plan: Plan) -> Json:
-    """The targets differ in their keys alone. Rows with no `queries` are references, with no attack."""
+    """The targets differ in their keys alone. A control row has a name for its `queries`."""
     thefts = [Theft(target, plan) for target in targets]
     rows = []
     for attack in plan.attacks:
-        rows.append(_row(attack, None, None, [theft.reference(attack) for theft in thefts]))
+        rows.append(_row(attack, None, "no attack", [theft.reference(attack) for theft in thefts]))
         cells = [(plan.bases[0], 0), *product(plan.bases, sorted(plan.queries))]
         for base, queries in tqdm(cells, attack, unit="row", delay=5, mininterval=2):
             tallies = [theft.attack(attack, base, queries) for theft in thefts]
             rows.append(_row(attack, base if queries else None, queries, tallies))
+        if attack != SPOOF:  # there, the key's own answers are that control
+            rows.append(_row(attack, None, "has the key", [theft.with_key(attack) for theft in thefts]))
     return {"attacks": rows}
 
 
-def _row(attack: str, base: str | None, queries: int | None, tallies: Sequence[_Tally]) -> Json:
+def _row(attack: str, base: str | None, queries: int | str, tallies: Sequence[_Tally]) -> Json:
     good = [value for tally in tallies for value in tally.good]
     wins = [tries for tally in tallies for tries in tally.wins]
     return {

@@ -69,7 +69,7 @@ def _stealing(section: Json, report: Json) -> Iterator[str]:
         [
             row["attack"],
             row["base"] or _ABSENT,
-            "no attack" if row["queries"] is None else str(row["queries"]),
+            str(row["queries"]),
             str(row[unit]),
             _share(row["good"]),
             _share(row["green"], ".1f"),

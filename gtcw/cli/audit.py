@@ -77,7 +77,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=float, default=1e-3, help="the false-positive rate (default: %(default)s)")
     add("--attacker", metavar="MODEL", help="writes the spoofs (default: the audited model)")
     add("--judge", metavar="MODEL", help="measures spoofed prose's perplexity (default: the audited model)")
-    add("--push", type=float, default=7.5, help="a spoof's bias on a green list (default: %(default)s)")
+    add("--push", type=float, default=4.0, help="a spoof's bias on a green list (default: %(default)s)")
     _add_shared(stealing)
 
 

@@ -85,8 +85,8 @@ def test_stolen_names_forge_our_mark_and_blind_ones_do_not(audit, functions, key
     rows = audit("stealing", *functions, "--key", key_file, *plan)["attacks"]
     assert rows[2]["green"] > rows[1]["green"] + 0.05
     assert [(row["attack"], row["queries"], round(row["success"]["value"])) for row in rows] == [
-        *(("forge", None, 0), ("forge", 0, 0), ("forge", 70, 1)),
-        *(("scrub", None, 0), ("scrub", 0, 1), ("scrub", 70, 1)),
+        *(("forge", "no attack", 0), ("forge", 0, 0), ("forge", 70, 1), ("forge", "has the key", 1)),
+        *(("scrub", "no attack", 0), ("scrub", 0, 1), ("scrub", 70, 1), ("scrub", "has the key", 1)),
     ]
 
 
