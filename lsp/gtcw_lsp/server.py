@@ -1,6 +1,7 @@
 """The language server's handlers. Each gets a result and converts it; the scan does the analysis."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from gtcw.errors import GtcwError
@@ -22,6 +24,7 @@ from gtcw_lsp.checking import Checker, Result, Snapshot
 from gtcw_lsp.colouring import colour
 from gtcw_lsp.notices import Notices
 from gtcw_lsp.positions import Lines
+from gtcw_lsp.protocol import ForgetfulProtocol
 
 _SETTINGS_FILES = ("gtcw.toml", "pyproject.toml")
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
@@ -31,7 +34,9 @@ class Server(LanguageServer):
     """Keys and addresses never come from the client's settings, which a workspace can write."""
 
     def __init__(self, connect: Callable[[], Scanner], debounce: float) -> None:
-        super().__init__("gtcw", version("gtcw"), types.TextDocumentSyncKind.Full)
+        super().__init__(
+            "gtcw", version("gtcw"), types.TextDocumentSyncKind.Full, protocol_cls=ForgetfulProtocol
+        )
         self.debounce = debounce
         self.buffers = Buffers(Checker(connect), self._publish)
         self.notices = Notices(self, self.buffers.check_all)
@@ -192,8 +197,7 @@ async def _open_page(ls: Server, text: str) -> None:
     folder = Path(ls.private_folder.name)
     page = folder / f"colours-{len(list(folder.iterdir())) + 1}.log"
     page.write_text(text, "utf-8")
-    window = ls.client_capabilities.window
-    if window and window.show_document and window.show_document.support:
+    with suppress(JsonRpcException):  # Helix can show a document, but does not declare it
         shown = await ls.window_show_document_async(types.ShowDocumentParams(page.as_uri(), take_focus=True))
         if shown.success:
             return

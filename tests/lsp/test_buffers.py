@@ -1,9 +1,12 @@
 import asyncio
+import gc
+import io
 import threading
 
 import pytest
 from gtcw_lsp.buffers import Buffers
 from gtcw_lsp.checking import Checker, Snapshot
+from gtcw_lsp.server import Server
 
 from gtcw.scanning.scanner import LocalScanner
 
@@ -48,3 +51,26 @@ async def test_a_crash_is_not_checked():
     buffers = Buffers(Checker(lambda: 1 / 0), [].append)
     buffers.update(version(1))
     assert (await buffers.result("untitled:a")).verdict == "not-checked"
+
+
+async def test_edits_leave_nothing_behind(key):
+    server = Server(lambda: LocalScanner(key), debounce=0)
+    server.protocol.set_writer(io.BytesIO())
+    document = {"uri": "untitled:a", "version": 0}
+
+    def send(method, params, **more):
+        message = {"jsonrpc": "2.0", "method": method, "params": params, **more}
+        server.protocol.handle_message(server.protocol.structure_message(message))
+
+    async def objects_after_edits():
+        for _ in range(100):
+            document["version"] += 1
+            send("textDocument/didChange", {"textDocument": document, "contentChanges": [{"text": "x = 1"}]})
+            assert (await server.buffers.result("untitled:a")).snapshot.version == document["version"]
+        gc.collect()
+        return len(gc.get_objects())
+
+    send("initialize", {"capabilities": {}}, id=1)
+    send("textDocument/didOpen", {"textDocument": document | {"languageId": "python", "text": ""}})
+    before = await objects_after_edits()
+    assert await objects_after_edits() - before < 100

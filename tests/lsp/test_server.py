@@ -209,7 +209,8 @@ async def test_a_remote_scan_has_no_colours_and_its_absence_is_not_checked(key, 
     with ExitStack() as stack:
         url = stack.enter_context(server).url
         async with editing("--remote", url, GTCW_TOKEN="a-token-for-the-tests") as editor:
-            assert spans(await editor.open(tmp_path / "a.py", pasted(key))) == scanned(pasted(key), key) != []
+            diagnostics = await editor.open(tmp_path / "a.py", pasted(key))
+            assert spans(diagnostics) == scanned(pasted(key), key) != [], (await editor.status()).detail
             assert "colours" not in (await editor.lenses())[0].command.title
             assert [action.title.split()[1] for action in await editor.actions(230)] == ["acknowledge"]
             await editor.execute("gtcw.showColours", [editor.uri, 230])

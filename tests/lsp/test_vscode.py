@@ -130,8 +130,7 @@ def test_in_a_browser(key, tmp_path):
         await_status(page, "no mark found")
         open_file(page, "pasted.py")
         await_status(page, "marked")
-        span = range(finding.start_line, finding.end_line + 1)
-        assert underlined_lines(page) == [line for line in span if text.split("\n")[line - 1]]
+        assert underlined_lines(page) == list(range(finding.start_line, finding.end_line + 1))
 
         page.locator(".codelens-decoration a", has_text="Show colours").click()
         eventually(lambda: page.locator(".view-overlays [class*=TextEditorDecorationType]").count() > 100)
