@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         scheme = SchemeChoice()
         if defaults.scheme not in ("gtcw", UNMARKED):
             scheme = SchemeChoice(
-                defaults.scheme, tuple(defaults.options.items()), writing and writing.backend.name
+                defaults.scheme, tuple(defaults.options.items()), writing.backend.name if writing else None
             )
         app = build_app(ScanEndpoint(keys, scheme), writing, token, arguments.batch_size + arguments.queue)
         handler = logging.StreamHandler(sys.stderr)

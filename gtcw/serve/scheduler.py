@@ -101,7 +101,8 @@ class Scheduler:
                 self._step([work])
                 self._running.append(work)
         self._reading = long
-        if work := next((work for work in long if not work.is_over), None):
+        if live := [work for work in long if not work.is_over]:
+            work = live[0]
             tokens = work.job.prompt.tokens
             work.read = max(work.read, self._engine.cached_length(tokens)) + _SLICE_TOKENS
             try:
