@@ -56,7 +56,8 @@ class SiteGuess:
     def excesses(self, digests: Digests) -> Floats:
         """Each site's guessed green draws above chance: at most one standard deviation."""
         leanings = np.array([self._leanings.get(site, 0.0) for site in digests.tolist()])
-        return leanings * np.sqrt(draws(digests)) / 2
+        excesses: Floats = leanings * np.sqrt(draws(digests)) / 2
+        return excesses
 
     def worth(self, marked: str = "") -> Worth:
         """How green a text seems. The sites that it shares with a text known to be `marked` seem greener."""
