@@ -42,13 +42,14 @@ def for_terminal(source: bytes, paints: Sequence[Paint], found: Detection, colou
     return f"{code.rstrip()}\n\n{legend}\n{found.describe()}"
 
 
+def _span(markup: str, paint: Paint | None) -> str:
+    if paint is None:
+        return markup
+    return f'<span class="{paint.colour}" title="{paint.green} of {paint.scored} green">{markup}</span>'
+
+
 def as_html(name: str, source: bytes, paints: Sequence[Paint], found: Detection) -> str:
-    code = "".join(
-        f'<span class="{paint.colour}" title="{paint.green} of {paint.scored} green">{html.escape(text)}</span>'
-        if paint
-        else html.escape(text)
-        for text, paint in _stretches(source, paints)
-    )
+    code = "".join(_span(html.escape(text), paint) for text, paint in _stretches(source, paints))
     title = html.escape(name.encode(errors="replace").decode())
     return f"""<!doctype html>
 <html lang="en">
