@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 
 from gtcw.errors import GtcwError
 
@@ -29,7 +29,7 @@ class Tuning:
     agreement_price: float = 2.0
 
     def __post_init__(self) -> None:
-        if not all(0 <= getattr(self, option.name) < math.inf for option in fields(self)):
+        if not all(0 <= value < math.inf for value in asdict(self).values()):
             raise GtcwError("the options of the gtcw scheme are finite and not negative")
         if not 0 < self.green_temperature <= 1:
             raise GtcwError("green_temperature must be above 0 and at most 1")
@@ -63,7 +63,7 @@ _PRESETS = {
 def tuning_for(writer: str, strength: str, options: Mapping[str, str] | None = None) -> Tuning:
     if (writer, strength) not in _PRESETS:
         raise GtcwError(f"the strength is one of {STRENGTHS} and the writer one of {WRITERS}")
-    types = {option.name: type(option.default) for option in fields(Tuning)}
+    types = {name: type(value) for name, value in asdict(Tuning()).items()}
     try:
         changes = {name: types[name](value) for name, value in (options or {}).items()}
     except (KeyError, ValueError) as error:
