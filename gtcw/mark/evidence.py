@@ -16,7 +16,7 @@ from gtcw.mark.verdict import DEFAULT_ALPHA, Count, Detection, Verdict
 VIEWS = (tuple(Channel), (Channel.SHAPE,))
 
 # The share of green draws in code marked at the default strength.
-TYPICAL_GREEN_RATE = 0.58
+TYPICAL_GREEN_RATE = 0.57
 
 
 def log_p_value(counts: dict[Channel, Count]) -> float:
