@@ -64,6 +64,14 @@ def main() -> None:
     key = gtcw.Key(bytes(32))
     processor = gtcw.logits_processor(key, engine.tokenizer, "python")
 
+    spent: list[float] = []  # inside the processor, which a noisy machine blurs less than a whole step
+
+    def timed_processor(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        start = clock()
+        scores = processor(ids, scores)
+        spent.append(clock() - start)
+        return scores
+
     def theirs(prompt: list[int], processors: list[Any]) -> tuple[Stopwatch, int]:
         ids, watch = torch.tensor([prompt], device=weights.device), Stopwatch(clock)
         length = {"min_new_tokens": arguments.tokens, "max_new_tokens": arguments.tokens}
@@ -83,7 +91,7 @@ def main() -> None:
             request = Request("python", prefix=prefix, max_tokens=arguments.tokens)
             prompt = list(start_job(engine, key, request).prompt.tokens)
             runs = {"plain": theirs(prompt, []), "lookahead": ours(request)}
-            for name, (watch, tokens) in (runs | {"processor": theirs(prompt, [processor])}).items():
+            for name, (watch, tokens) in (runs | {"processor": theirs(prompt, [timed_processor])}).items():
                 start, first, *_, last = watch.times
                 totals[name].append((first - start, last - first, tokens - 1))
         print(f"{lines} lines before, {len(prompt)} tokens of them read by the model")
@@ -98,6 +106,8 @@ def main() -> None:
                 f"  {name:10} prompt {reading / len(timings):6.2f} s  token {1e3 * writing / tokens:6.1f} ms"
                 f"  {ratio:.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
             )
+        print(f"  inside the processor: {1e3 * sum(spent) / len(spent):.2f} ms a token, prompt included")
+        spent.clear()
 
 
 if __name__ == "__main__":

@@ -13,11 +13,10 @@ from gtcw.cli.arguments import (
     add_key,
     add_language,
     add_model,
-    add_scheme,
     language_of,
-    scheme_options,
 )
 from gtcw.cli.upstream import add_upstream, generate_upstream, reranker_of
+from gtcw.cli.writing import add_writing, request_of
 from gtcw.detection import detect
 from gtcw.errors import GtcwError
 from gtcw.files import read_text
@@ -27,7 +26,6 @@ from gtcw.generation.job import Job, run_jobs, start_job, stream_job
 from gtcw.generation.loading import load_engine
 from gtcw.generation.request import DEFAULT_MAX_TOKENS, UNMARKED, Request
 from gtcw.generation.scheme_writers import describe_marking
-from gtcw.generation.tuning import STRENGTHS, WRITERS
 from gtcw.mark.keys import Key, NoKeyError
 from gtcw.mark.statistics import format_p
 from gtcw.schemes import load_scheme
@@ -42,9 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_key(parser)
     add_model(parser)
     add_upstream(parser)
-    add_scheme(parser)
-    parser.add_argument("--strength", choices=STRENGTHS, default="balanced")
-    parser.add_argument("--writer", choices=WRITERS, default="lookahead")
+    add_writing(parser)
     parser.add_argument("--temperature", type=float, default=0.0)
     parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="default: %(default)s")
     parser.add_argument("--stop", action="append", default=[], metavar="TEXT", help="end before this text")
@@ -79,17 +75,8 @@ def _requests(arguments: argparse.Namespace) -> dict[int, Request]:
         raise GtcwError("give an instruction or --prefix FILE, or else --batch FILE")
     if arguments.batch_size < 1:
         raise GtcwError("--batch-size must be at least 1")
-    template = Request(
-        language_of(arguments, arguments.prefix),
-        scheme=arguments.scheme,
-        options=scheme_options(arguments),
-        strength=arguments.strength,
-        writer=arguments.writer,
-        temperature=arguments.temperature,
-        max_tokens=arguments.max_tokens,
-        stop=tuple(arguments.stop),
-        seed=arguments.seed,
-    )
+    template = request_of(arguments, language_of(arguments, arguments.prefix))
+    template = replace(template, stop=tuple(arguments.stop), seed=arguments.seed)
     if arguments.batch:
         return read_batch(arguments.batch, template)
     prefix = read_text(arguments.prefix) if arguments.prefix else None

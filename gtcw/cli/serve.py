@@ -6,12 +6,12 @@ import sys
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from gtcw.cli.arguments import add_model, add_scheme, scheme_options
+from gtcw.cli.arguments import add_model
 from gtcw.cli.upstream import add_upstream, reranker_of
+from gtcw.cli.writing import add_writing, request_of
 from gtcw.endpoint import token_in
 from gtcw.errors import GtcwError, needs_extra
 from gtcw.generation.request import UNMARKED, Request
-from gtcw.generation.tuning import STRENGTHS, WRITERS
 from gtcw.grammar.profile import TEXT, profile_for
 from gtcw.mark.keys import Key, load_keys
 from gtcw.scanning.probes import SchemeChoice
@@ -31,9 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scan-only", action="store_true", help="load no model")
     add_model(parser)
     add_upstream(parser)
-    add_scheme(parser)
-    add("--strength", choices=STRENGTHS, default="balanced")
-    add("--writer", choices=WRITERS, default="lookahead")
+    add_writing(parser)
     add("--lang", help="the language of code whose prompt names none (default: guessed)")
     add("--temperature", type=float, default=0.0, help="for requests that give none (default: 0)")
     add("--max-tokens", type=int, default=8192, help="the longest answer (default: %(default)s)")
@@ -48,15 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         from gtcw.serve.scan import ScanEndpoint
         from gtcw.serve.writing import Writing
     _check(arguments)
-    defaults = Request(
-        TEXT,
-        scheme=arguments.scheme,
-        options=scheme_options(arguments),
-        strength=arguments.strength,
-        writer=arguments.writer,
-        temperature=arguments.temperature,
-        max_tokens=arguments.max_tokens,
-    )
+    defaults = request_of(arguments, TEXT)
     language = arguments.lang and profile_for(arguments.lang).name
     token = token_in(TOKEN_VARIABLE)
     with ExitStack() as stack:

@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from gtcw.errors import GtcwError, needs_extra
@@ -52,7 +52,7 @@ def edit_prose(name: str, texts: Sequence[str], *, humans: Sequence[str] = (), s
         raise GtcwError(f"no edit of prose is named {name!r}; choose from {', '.join(PROSE_EDITS)}")
     if name in _ROUTES:
         return _by_sentence(name, texts)
-    edit = {DELETION: _delete, SUBSTITUTION: _substitute}.get(name) or (lambda *both: _paste(*both, humans))
+    edit = {DELETION: _delete, SUBSTITUTION: _substitute}.get(name) or partial(_paste, humans=humans)
     return [edit(text, random.Random(f"{seed} {text}")) for text in texts]
 
 

@@ -28,11 +28,8 @@ def pack_linear_layers(model: torch.nn.Module) -> None:
     if not torch.backends.mkldnn.is_available() or "AVX" not in torch.backends.cpu.get_cpu_capability():
         return
     for name, layer in model.named_children():
-        if type(layer) not in (torch.nn.Linear, Conv1D):
+        if type(layer) is not torch.nn.Linear and type(layer) is not Conv1D:
             pack_linear_layers(layer)
         elif layer.weight.is_cpu and layer.weight.dtype == torch.float32:
-            setattr(
-                model,
-                name,
-                PackedLinear(layer.weight.T if type(layer) is Conv1D else layer.weight, layer.bias),
-            )
+            weight = layer.weight.T if type(layer) is Conv1D else layer.weight
+            setattr(model, name, PackedLinear(weight, layer.bias))

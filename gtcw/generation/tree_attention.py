@@ -48,7 +48,7 @@ class Tree:
         visible = self.visible[parents]
         seen = visible.any(axis=0)
         if (~seen).sum() > _SPARE_SLOTS + seen.sum() // 4:
-            slots = torch.from_numpy(seen.nonzero()[0])
+            slots = torch.from_numpy(np.flatnonzero(seen))
             self.store = {
                 layer: held.index_select(3, slots.to(held.device)) for layer, held in self.store.items()
             }
@@ -76,7 +76,7 @@ class Tree:
         scale = settings.get("scaling") or size**-0.5
         if cap := settings.get("softcap"):
             scores = torch.tanh(query @ keys.mT * (scale / cap)) * cap
-            output = (scores if mask is None else scores + mask).softmax(-1) @ values
+            output: torch.Tensor = (scores if mask is None else scores + mask).softmax(-1) @ values
         else:
             output = torch.nn.functional.scaled_dot_product_attention(query, keys, values, mask, scale=scale)
         return output.reshape(1, heads, rows, size)
