@@ -27,7 +27,7 @@ def lexemes(source, language, channel):
 def test_golden_vectors(sample, key):
     """These pin the format, also against grammar upgrades: marked code lives for years."""
     sites = read_sites(sample.source, sample.language)
-    assert GOLDEN[sample.path.name] == {
+    assert GOLDEN.get(sample.path.name) == {
         "sites": len(sites),
         "first": [f"{digest:016x}" for digest in sites.digests[:3].tolist()],
         "sha256": hashlib.sha256(sites.digests.astype("<u8").tobytes()).hexdigest(),
