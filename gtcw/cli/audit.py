@@ -28,7 +28,7 @@ from gtcw.evaluate.settings import Setting, evaluation_key
 from gtcw.evaluate.store import Store
 from gtcw.evaluate.tasks import CONTINUATION, PROMPTINGS
 from gtcw.files import write_whole
-from gtcw.generation.loading import DEFAULT_MODEL, MODEL_VARIABLE
+from gtcw.generation.loading import default_model
 from gtcw.grammar.profile import TEXT
 from gtcw.mark.keys import KEY_VARIABLE, Key
 
@@ -87,7 +87,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--eval-keys", type=count, metavar="N", help="audit N public keys of 'gtcw eval' instead of yours")
     add(
         "--model",
-        default=os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL,
+        default=default_model(),
         help="a hub name or folder; it runs on this machine (default: %(default)s)",
     )
     add(

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from gtcw.evaluate.store import Experiment, Store
 from gtcw.evaluate.tables import Json, render_tables
 from gtcw.evaluate.tasks import CONTINUATION, PROMPTINGS, Benchmark
 from gtcw.files import write_whole
-from gtcw.generation.loading import DEFAULT_MODEL, DTYPES, MODEL_VARIABLE
+from gtcw.generation.loading import DTYPES, default_model
 
 GENERATE, TEST, REPLAY, REPORT = STAGES = ("generate", "test", "replay", "report")
 
@@ -42,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--model",
-        default=os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL,
+        default=default_model(),
         help="a hub name or folder (default: %(default)s)",
     )
     add(

@@ -11,9 +11,13 @@ MODEL_VARIABLE = "GTCW_MODEL"
 DTYPES = ("float32", "bfloat16")
 
 
+def default_model() -> str:
+    return os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL
+
+
 def load_engine(model: str | None = None, device: str | None = None, dtype: str | None = None) -> Engine:
     """Load `model`, else GTCW_MODEL, else the default. The last one loaded is kept for the next call."""
-    return _load(model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL, device, dtype)
+    return _load(model or default_model(), device, dtype)
 
 
 @lru_cache(maxsize=1)
