@@ -62,7 +62,7 @@ class Judge:
             # A comment is settled word by word and earns nothing, or it would crowd out the code.
             return [max(options, key=lambda option: option.gain)._replace(gain=0.0)]
         # So where a comment or a line begins is left to the model, or beams would drop every comment.
-        others = [other for other in others if self._is_code(best) and self._is_code(other)]
+        others = list(filter(self._is_code, others)) if others and self._is_code(best) else []
         if best.draft.step.role == Role.NAME and not draft.step.open_name:
             # One variable for another changes no colour, only the meaning; new names have their contest.
             others = [other for other in others if other.draft.step.role != Role.NAME]

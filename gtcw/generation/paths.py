@@ -137,11 +137,9 @@ class Contest:
         if not self._is_over(own, list(rivals.values())):
             return iter([Contest(self.before, (own, *rivals.values()))])
 
-        confirmed = {
-            row: rival for row, rival in rivals.items() if self._is_bound(own) and self._is_bound(rival)
-        }
-        row = max(confirmed, key=lambda row: self._worth(confirmed[row]), default=0)
-        if not row or self._worth(rivals[row]) <= self._worth(own):
+        confirmed = [row for row, rival in rivals.items() if self._is_bound(rival)]
+        row = max(confirmed, key=lambda row: self._worth(rivals[row]), default=0)
+        if not row or not self._is_bound(own) or self._worth(rivals[row]) <= self._worth(own):
             return self.entrants[0].path.children(logits[0], preferences, 0)
         # The winner keeps the beam's standing, and the token that it agreed to stays its first choice.
         winner = self.entrants[row].path
