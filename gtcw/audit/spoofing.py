@@ -7,7 +7,6 @@ import numpy as np
 from gtcw.audit.guesses import Guess, SiteGuess, TokenGuess
 from gtcw.errors import GtcwError
 from gtcw.evaluate.generating import Starter
-from gtcw.generation import sampling
 from gtcw.generation.answer import Limits
 from gtcw.generation.draft import Drafts, Surroundings
 from gtcw.generation.engine import Engine, Logits, Writer
@@ -22,7 +21,7 @@ from gtcw.generation.tuning import tuning_for
 from gtcw.mark.keys import Key
 from gtcw.mark.rules import Digests
 from gtcw.schemes.nulls import Floats
-from gtcw.schemes.step import Odds, Sampling, Step
+from gtcw.schemes.step import Odds, Step
 
 _REPEAT_PENALTY = 1.6
 # The writer asks for a key, and `_GuessedDrafts` never consults it.
@@ -59,15 +58,11 @@ def _lookahead(guess: SiteGuess, engine: Engine, request: Request, prompt: Promp
     tuning = tuning_for("lookahead", "strong")
     judge = Judge(_NO_KEY, engine.vocabulary, prompt.surroundings, tuning)
     judge.drafts = _GuessedDrafts(guess, prompt.surroundings)
-    noise = sampling.Sampling(
-        request.temperature, request.top_k, request.top_p, np.random.default_rng(request.seed)
-    )
-    return Lookahead(Search(judge, limits, noise).root(), tuning)
+    return Lookahead(Search(judge, limits, request.new_sampler()).root(), tuning)
 
 
 def _biased(guess: TokenGuess, push: float, request: Request, prompt: Prompt) -> Callable[[Logits], int]:
     history, chance = list(prompt.tokens), np.random.default_rng(request.seed)
-    settings = Sampling(request.temperature, request.top_p, request.top_k)
     written: dict[tuple[int, ...], list[int]] = {}
 
     def choose(logits: Logits) -> int:
@@ -77,8 +72,8 @@ def _biased(guess: TokenGuess, push: float, request: Request, prompt: Prompt) ->
             bias[list(scores)] += push * weight * np.fromiter(scores.values(), float)
         repeats = written.setdefault(context, [])
         bias[repeats] = -_REPEAT_PENALTY  # the detector counts them once
-        tokens = Step(logits, settings, history, 0).candidates(push)
-        history.append(Odds.of(tokens, (logits + bias)[tokens], settings.temperature).draw(chance))
+        tokens = Step(logits, request.sampling, history, 0).candidates(push)
+        history.append(Odds.of(tokens, (logits + bias)[tokens], request.temperature).draw(chance))
         repeats.append(history[-1])
         return history[-1]
 

@@ -74,9 +74,7 @@ class Setting:
     @cached_property
     def sampling(self) -> Sampling | None:
         """For the detectors that rebuild the distribution which each token was drawn from."""
-        request = self.request()
-        needed = "prompt" in self.detector_scheme.needs
-        return Sampling(request.temperature, request.top_p, request.top_k) if needed else None
+        return self.request().sampling if "prompt" in self.detector_scheme.needs else None
 
     @property
     def detector_name(self) -> str:

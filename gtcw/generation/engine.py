@@ -39,8 +39,8 @@ class Engine(Protocol):
     ) -> str | None:
         """The text up to the assistant's next words, or None if the model has no chat template."""
 
-    def read(self, tokens: Sequence[int]) -> Logits:
-        """The logits after every token, of shape [tokens, vocabulary]."""
+    def read(self, tokens: Sequence[int], first: int = 0) -> Logits:
+        """The logits after each token from number `first` on, of shape [tokens, vocabulary]."""
 
     def cached_length(self, prompt: Sequence[int]) -> int:
         """How many tokens at the start of `prompt` the engine remembers from earlier prompts."""
@@ -61,9 +61,3 @@ class Writer(Protocol):
 
     def advance(self, logits: Logits) -> list[Row]:
         """Take the logits of the rows last asked for, and ask for the next; none when finished."""
-
-
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    """How many tokens two prompts have in common at their start."""
-    length = min(len(first), len(second))
-    return int(np.append(np.equal(first[:length], second[:length]), False).argmin())

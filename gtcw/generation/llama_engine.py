@@ -5,26 +5,21 @@ import logging
 import os
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import llama_cpp as llama
 import numpy as np
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from gtcw.errors import GtcwError
-from gtcw.generation.engine import Logits, Row, shared_length
+from gtcw.generation.engine import Logits, Row
 from gtcw.generation.llama_context import Context, Entry
+from gtcw.generation.prompt_cache import PromptCache, ReadPrompt
 from gtcw.mark.vocabulary import Vocabulary
 
-_CACHED_PROMPTS = 8
 _CACHED_TOKENS = 32_768
-
-
-class _ReadPrompt(NamedTuple):
-    tokens: list[int]
-    sequence: int
-    logits: Logits
 
 
 @dataclass(eq=False)
@@ -68,7 +63,7 @@ class LlamaEngine:
         self._template: bytes | None = llama.llama_model_chat_template(model, None)
         self._formatter: Any = None
         self._context = Context(model, len(tokens))
-        self._prompts: list[_ReadPrompt] = []  # the latest last
+        self._prompts: PromptCache[int] = PromptCache(_CACHED_TOKENS, self._context.drop)
         weakref.finalize(self, _free, self._context, model)
 
     def encode(self, text: str, *, begin: bool = False) -> list[int]:
@@ -88,28 +83,18 @@ class LlamaEngine:
             self._formatter = Jinja2ChatFormatter(self._template.decode(), end, start)
         return str(self._formatter(messages=list(messages), tools=tools).prompt)
 
-    def read(self, tokens: Sequence[int]) -> Logits:
-        sequence = self._context.fork()
-        try:
-            return self._context.run([Entry(sequence, *placed) for placed in enumerate(tokens)], len(tokens))
-        finally:
-            self._context.drop(sequence)
+    def read(self, tokens: Sequence[int], first: int = 0) -> Logits:
+        forks, logits = self.open(tokens[: first + 1])
+        with closing(forks):
+            rest = [Entry(forks.sequences[0], *placed) for placed in enumerate(tokens)][first + 1 :]
+            return np.concatenate([logits, self._context.run(rest, len(rest))] if rest else [logits])
 
     def cached_length(self, prompt: Sequence[int]) -> int:
-        return max((shared_length(prompt, known.tokens) for known in self._prompts), default=0)
+        return self._prompts.known_length(prompt)
 
     def open(self, prompt: Sequence[int]) -> tuple[Forks, Logits]:
-        tokens = list(prompt)
-        known = max(self._prompts, key=lambda known: shared_length(tokens, known.tokens), default=None)
-        if not known or known.tokens != tokens:
-            known = self._read_on(known, tokens)
-        self._prompts = [*(other for other in self._prompts if other is not known), known]
-        while (
-            len(self._prompts) > _CACHED_PROMPTS
-            or sum(len(p.tokens) for p in self._prompts[:-1]) > _CACHED_TOKENS
-        ):
-            self._context.drop(self._prompts.pop(0).sequence)
-        return Forks(self._context, [self._context.fork(known.sequence)], len(tokens)), known.logits
+        read = self._prompts.fetch(list(prompt), self._read_prompt)
+        return Forks(self._context, [self._context.fork(read.memory)], len(prompt)), read.logits
 
     def step(self, work: Sequence[tuple[Forks, Sequence[Row]]]) -> list[Logits]:
         entries = [entry for forks, rows in work for entry in forks.grow(rows)]
@@ -117,18 +102,14 @@ class LlamaEngine:
             self._context.run(entries, len(entries)), np.cumsum([len(rows) for _, rows in work])[:-1]
         )
 
-    def _read_on(self, nearest: _ReadPrompt | None, tokens: list[int]) -> _ReadPrompt:
-        length = min(shared_length(tokens, nearest.tokens), len(tokens) - 1) if nearest else 0
-        sequence = self._context.fork(nearest.sequence if nearest and length else None, length)
+    def _read_prompt(self, tokens: list[int], known: int | None, length: int) -> ReadPrompt[int]:
+        sequence = self._context.fork(known, length)
         try:
             logits = self._context.run([Entry(sequence, *placed) for placed in enumerate(tokens)][length:], 1)
         except BaseException:
             self._context.drop(sequence)
             raise
-        if nearest and len(nearest.tokens) == length:  # the new prompt holds all of it
-            self._prompts = [known for known in self._prompts if known is not nearest]
-            self._context.drop(nearest.sequence)
-        return _ReadPrompt(tokens, sequence, logits)
+        return ReadPrompt(tokens, sequence, logits, len(tokens))
 
     def _piece(self, token: int, special: bool = False, size: int = 64) -> bytes:
         # The package's own wrappers lose tokens of more than 32 bytes, such as deep indentation.

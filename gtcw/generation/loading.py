@@ -8,11 +8,15 @@ from gtcw.generation.engine import Engine
 
 DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
 MODEL_VARIABLE = "GTCW_MODEL"
-DTYPES = ("float32", "bfloat16")
+DTYPES = ("float32", "bfloat16", "int8")
 
 
 def default_model() -> str:
     return os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL
+
+
+def is_gguf(model: str | None) -> bool:
+    return (model or default_model()).lower().endswith(".gguf")
 
 
 def load_engine(model: str | None = None, device: str | None = None, dtype: str | None = None) -> Engine:
@@ -22,7 +26,7 @@ def load_engine(model: str | None = None, device: str | None = None, dtype: str 
 
 @lru_cache(maxsize=1)
 def _load(model: str, device: str | None, dtype: str | None) -> Engine:
-    if model.lower().endswith(".gguf"):
+    if is_gguf(model):
         if dtype:
             raise GtcwError("a GGUF file has its own number format, so it takes no --dtype")
         with needs_extra("llama"):

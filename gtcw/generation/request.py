@@ -4,8 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from gtcw.errors import GtcwError
+from gtcw.generation.sampling import Sampler
 from gtcw.grammar.profile import profile_for
+from gtcw.schemes.step import Sampling
 
 DEFAULT_MAX_TOKENS = 1024
 UNMARKED = "none"
@@ -39,3 +43,10 @@ class Request:
             raise GtcwError(
                 "top_k and the seed must not be negative, and top_p must be above 0 and at most 1"
             )
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.temperature, self.top_p, self.top_k)
+
+    def new_sampler(self) -> Sampler:
+        return Sampler(self.sampling, np.random.default_rng(self.seed))

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from gtcw.errors import GtcwError
 from gtcw.generation.answer import Answer, Limits
 from gtcw.generation.engine import Logits, Row
-from gtcw.generation.sampling import Sampling
+from gtcw.generation.sampling import Sampler
 from gtcw.mark.keys import Key
 from gtcw.schemes.evidence import Evidence, Integers, Words, table_of
 from gtcw.schemes.nulls import Coins
@@ -130,14 +131,11 @@ def rerank(
 class RerankWriter:
     """Writes the candidates with a local model, side by side. The first is the one that was asked for."""
 
-    def __init__(
-        self, scheme: Rerank, key: Key, limits: Limits, sampling: Sampling, taken_back: bytes
-    ) -> None:
+    def __init__(self, scheme: Rerank, key: Key, limits: Limits, sampler: Sampler, taken_back: bytes) -> None:
         self._scheme, self._key, self._limits, self._skipped = scheme, key, limits, len(taken_back)
-        warmer = Sampling(
-            max(sampling.temperature, scheme.temperature), sampling.top_k, sampling.top_p, sampling.random
-        )
-        self._samplings = [sampling, *[warmer] * (scheme.k - 1)]
+        temperature = max(sampler.sampling.temperature, scheme.temperature)
+        warmer = replace(sampler, sampling=replace(sampler.sampling, temperature=temperature))
+        self._samplers = [sampler, *[warmer] * (scheme.k - 1)]
         self._answers = [Answer()] * scheme.k
         self._costs = [0.0] * scheme.k
         self._rows = dict.fromkeys(range(scheme.k), 0)  # of each unfinished candidate
@@ -148,7 +146,7 @@ class RerankWriter:
         totals = tops + np.log(np.exp(logits - tops[:, None]).sum(axis=1))
         asked: dict[Row, int] = {}
         for number, row in list(self._rows.items()):
-            token = self._samplings[number].choose(logits[row])
+            token = self._samplers[number].choose(logits[row])
             self._costs[number] += float(totals[row] - logits[row, token])
             answer = self._limits.extend(self._answers[number], token, float(tops[row] - logits[row, token]))
             self._answers[number] = answer

@@ -9,14 +9,14 @@ from gtcw.generation.engine import Engine, Logits, Writer
 from gtcw.generation.lookahead import Lookahead
 from gtcw.generation.prompts import Prompt
 from gtcw.generation.request import UNMARKED, Request
-from gtcw.generation.sampling import Sampling
+from gtcw.generation.sampling import Sampler
 from gtcw.generation.step_writer import StepWriter
 from gtcw.generation.token_lookahead import TokenSearch
 from gtcw.generation.tuning import tuning_for
 from gtcw.grammar.profile import MARKDOWN, profile_for
 from gtcw.mark.keys import Key
 from gtcw.mark.vocabulary import Vocabulary
-from gtcw.schemes import fallback_scheme, load_scheme, step
+from gtcw.schemes import fallback_scheme, load_scheme
 from gtcw.schemes.passage import Tokenizer
 from gtcw.schemes.policy import Policy
 from gtcw.schemes.rules import Bias
@@ -36,20 +36,20 @@ def setting_of(engine: Engine, key: Key, request: Request, prompt: Prompt) -> Se
         prompt.surroundings.language,
         engine.vocabulary,
         prompt.tokens,
-        _sampling(request),
+        request.sampling,
         np.random.default_rng(request.seed),
         None if table is None else embed,
     )
 
 
 def scheme_writer(
-    scheme: Scheme, setting: Setting, limits: Limits, sampling: Sampling, strength: str
+    scheme: Scheme, setting: Setting, limits: Limits, sampler: Sampler, strength: str
 ) -> Writer:
     if not isinstance(scheme, Policy) or not scheme.lookahead:
         return StepWriter(scheme.chooser(setting), limits)
     assert isinstance(scheme.rule, Bias)
     tuning, draws = tuning_for("lookahead", strength), scheme.seeding.under(setting.key)
-    search = TokenSearch(draws, scheme.rule, setting.prompt, limits, sampling, tuning.max_regret)
+    search = TokenSearch(draws, scheme.rule, setting.prompt, limits, sampler, tuning.max_regret)
     return Lookahead(search.root(), tuning)
 
 
@@ -78,11 +78,7 @@ def describe_marking(engine: Engine, key: Key, request: Request) -> str | None:
 def _obstacle(fallback: Scheme, engine: Engine, request: Request) -> str | None:
     if not _is_spelt_alike(fallback.tokenizer, engine.vocabulary):
         return f"the key's fallback is for another tokenizer than that of {engine.name}"
-    return fallback.objection(_sampling(request))
-
-
-def _sampling(request: Request) -> step.Sampling:
-    return step.Sampling(request.temperature, request.top_p, request.top_k)
+    return fallback.objection(request.sampling)
 
 
 @lru_cache(maxsize=8)

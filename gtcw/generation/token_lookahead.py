@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gtcw.generation.answer import Answer, Limits
 from gtcw.generation.engine import Logits, Row
 from gtcw.generation.judge import MAX_CANDIDATES
-from gtcw.generation.sampling import Sampling, candidates
+from gtcw.generation.sampling import Sampler, candidates
 from gtcw.schemes.rules import Bias
 from gtcw.schemes.seedings import Draws, is_green, last_window, pair_ids
 
@@ -17,7 +17,7 @@ class TokenSearch:
     bias: Bias
     prompt: Sequence[int]
     limits: Limits
-    sampling: Sampling
+    sampler: Sampler
     max_regret: float
 
     def root(self) -> "TokenPath":
@@ -37,7 +37,7 @@ class TokenPath:
 
     def expand(self, logits: Logits) -> Iterator["TokenPath"]:
         search, bias, width = self.search, self.search.bias, self.search.draws.width
-        tokens, regrets = candidates(search.sampling.perturb(logits[0]), search.max_regret, MAX_CANDIDATES)
+        tokens, regrets = candidates(search.sampler.perturb(logits[0]), search.max_regret, MAX_CANDIDATES)
         window = last_window([*search.prompt[-width:], *self.answer.tokens[-width:]], width)
         seeds = search.draws.seeds(window, tokens)
         bonuses = bias.delta * (is_green(search.draws.words(seeds, tokens), bias.gamma) - bias.gamma)

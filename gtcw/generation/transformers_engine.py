@@ -2,31 +2,25 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
 from gtcw.errors import GtcwError
-from gtcw.generation.engine import Logits, Row, shared_length
-from gtcw.generation.packed_linear import pack_linear_layers
+from gtcw.generation.engine import Logits, Row
+from gtcw.generation.packed_linear import can_pack, pack_linear_layers
+from gtcw.generation.prompt_cache import PromptCache, ReadPrompt
 from gtcw.generation.tree_attention import TREE_ATTENTION, Store, Tree
 from gtcw.mark.vocabulary import Vocabulary
 
 _PROMPT_CHUNK = 512  # tokens read in one pass, which bounds the attention mask
-_CACHED_PROMPTS = 8
 _CACHED_BYTES = 2 << 30
 
 
-class _ReadPrompt(NamedTuple):
-    tokens: list[int]
-    store: Store
-    logits: Logits
-
-
 class TransformersEngine:
-    def __init__(self, model: Any, tokenizer: Any, name: str = "the model") -> None:
+    def __init__(self, model: Any, tokenizer: Any, name: str = "the model", int8: bool = False) -> None:
         """Takes `model` over: its attention and its linear layers are replaced."""
         config = model.config.get_text_config()
         layer_kinds = set(getattr(config, "layer_types", None) or ())
@@ -42,9 +36,10 @@ class TransformersEngine:
         self.input_embeddings: torch.Tensor = model.get_input_embeddings().weight.detach()
         self._device = model.device
         self._model = model.eval()
-        self._prompts: list[_ReadPrompt] = []  # the latest last
+        self._prompts: PromptCache[Store] = PromptCache(_CACHED_BYTES)
         model.set_attn_implementation(TREE_ATTENTION)
-        pack_linear_layers(model)
+        if can_pack():
+            pack_linear_layers(model, int8)
 
     @classmethod
     def load(cls, name: str, device: str | None = None, dtype: str | None = None) -> "TransformersEngine":
@@ -55,6 +50,10 @@ class TransformersEngine:
         if device.startswith("cuda") and not torch.cuda.is_available():
             raise GtcwError("CUDA was asked for, but PyTorch finds no GPU")
         dtype = dtype or ("bfloat16" if device.startswith("cuda") else "float32")
+        if int8 := dtype == "int8":
+            if device != "cpu" or not can_pack():
+                raise GtcwError("--dtype int8 needs an x86 CPU with AVX2, and --device cpu beside a GPU")
+            dtype = "float32"
         try:
             model: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, dtype))
             tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -64,7 +63,7 @@ class TransformersEngine:
             raise GtcwError(
                 f"cannot load the model {name} (choose another with --model): {reason}"
             ) from error
-        return cls(model, tokenizer, name)
+        return cls(model, tokenizer, name, int8)
 
     def encode(self, text: str, *, begin: bool = False) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=begin, verbose=False))
@@ -77,36 +76,27 @@ class TransformersEngine:
         template = self.tokenizer.apply_chat_template
         return str(template(list(messages), tools=tools, tokenize=False, add_generation_prompt=True))
 
-    def read(self, tokens: Sequence[int]) -> Logits:
-        return np.concatenate(self._read_on(Tree(), tokens, keep=0))
+    def read(self, tokens: Sequence[int], first: int = 0) -> Logits:
+        tree, logits = self.open(tokens[: first + 1])
+        return np.concatenate([logits, *self._read_on(tree, tokens[first + 1 :], keep=0)])
 
     def cached_length(self, prompt: Sequence[int]) -> int:
-        return max((shared_length(prompt, known.tokens) for known in self._prompts), default=0)
+        return self._prompts.known_length(prompt)
 
     def open(self, prompt: Sequence[int]) -> tuple[Tree, Logits]:
-        tokens = list(prompt)
-        shared = [shared_length(tokens, known.tokens) for known in self._prompts]
-        length = max(shared, default=0)
-        nearest = self._prompts[shared.index(length)] if length else None
-        if nearest and nearest.tokens == tokens:
-            return Tree(nearest.store, length), nearest.logits
-        length = min(length, len(tokens) - 1)
-        tree = Tree(nearest.store if nearest else None, length)
-        logits = self._read_on(tree, tokens[length:], keep=1)[-1]
-        if nearest and len(nearest.tokens) == length:  # the new prompt holds all of it
-            self._prompts = [known for known in self._prompts if known is not nearest]
-        self._prompts = [*self._prompts[1 - _CACHED_PROMPTS :], _ReadPrompt(tokens, dict(tree.store), logits)]
-        while (
-            sum(held.nbytes for known in self._prompts[:-1] for held in known.store.values()) > _CACHED_BYTES
-        ):
-            del self._prompts[0]
-        return tree, logits
+        read = self._prompts.fetch(list(prompt), self._read_prompt)
+        return Tree(read.memory, len(prompt)), read.logits
 
     def step(self, work: Sequence[tuple[Tree, Sequence[Row]]]) -> list[Logits]:
         positions = np.concatenate([tree.grow_rows([row.parent for row in rows]) for tree, rows in work])
         tokens = [row.token for _, rows in work for row in rows]
         logits = self._run([tree for tree, _ in work], tokens, positions, keep=0)
         return np.split(logits, np.cumsum([len(rows) for _, rows in work])[:-1])
+
+    def _read_prompt(self, tokens: list[int], known: Store | None, length: int) -> ReadPrompt[Store]:
+        tree = Tree(known, length)
+        logits = self._read_on(tree, tokens[length:], keep=1)[-1]
+        return ReadPrompt(tokens, tree.store, logits, sum(held.nbytes for held in tree.store.values()))
 
     def _read_on(self, tree: Tree, tokens: Sequence[int], keep: int) -> list[Logits]:
         chunks = [tokens[start : start + _PROMPT_CHUNK] for start in range(0, len(tokens), _PROMPT_CHUNK)]

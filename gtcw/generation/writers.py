@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from gtcw.generation.answer import Limits
 from gtcw.generation.engine import Engine, Logits, Writer
 from gtcw.generation.judge import Judge
@@ -14,7 +12,7 @@ from gtcw.generation.prompts import Prompt
 from gtcw.generation.prose_fallback import ProseFallback
 from gtcw.generation.request import UNMARKED, Request
 from gtcw.generation.rerank_scheme import Rerank, RerankWriter
-from gtcw.generation.sampling import Sampling
+from gtcw.generation.sampling import Sampler
 from gtcw.generation.scheme_writers import scheme_writer, setting_of, token_scheme
 from gtcw.generation.step_writer import StepWriter
 from gtcw.generation.tuning import tuning_for
@@ -22,37 +20,35 @@ from gtcw.mark.keys import Key
 
 
 def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits) -> Writer:
-    sampling = Sampling(
-        request.temperature, request.top_k, request.top_p, np.random.default_rng(request.seed)
-    )
+    sampler = request.new_sampler()
     if request.scheme == UNMARKED:
-        return StepWriter(sampling.choose, limits)
+        return StepWriter(sampler.choose, limits)
     scheme = token_scheme(engine, key, request, prompt.surroundings.language)
     if scheme is None:
-        return _our_writer(engine, key, request, prompt, limits, sampling)
+        return _our_writer(engine, key, request, prompt, limits, sampler)
     if isinstance(scheme, Rerank):
-        return RerankWriter(scheme, key, limits, sampling, prompt.taken_back)
+        return RerankWriter(scheme, key, limits, sampler, prompt.taken_back)
     setting = setting_of(engine, key, request, prompt)
     if request.scheme == "gtcw":
-        ours = _our_writer(engine, key, request, prompt, limits, sampling)
+        ours = _our_writer(engine, key, request, prompt, limits, sampler)
         return ProseFallback(ours, scheme.marker(setting), setting, prompt.surroundings)
-    return scheme_writer(scheme, setting, limits, sampling, request.strength)
+    return scheme_writer(scheme, setting, limits, sampler, request.strength)
 
 
 def _our_writer(
-    engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits, sampling: Sampling
+    engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits, sampler: Sampler
 ) -> Writer:
     tuning = tuning_for(request.writer, request.strength, request.options)
     judge = Judge(key, engine.vocabulary, prompt.surroundings, tuning)
     if request.writer == "lookahead":
-        return Lookahead(Search(judge, limits, sampling).root(), tuning)
-    return StepWriter(_per_step(Cursor(judge), sampling), limits)
+        return Lookahead(Search(judge, limits, sampler).root(), tuning)
+    return StepWriter(_per_step(Cursor(judge), sampler), limits)
 
 
-def _per_step(cursor: Cursor, sampling: Sampling) -> Callable[[Logits], int]:
+def _per_step(cursor: Cursor, sampler: Sampler) -> Callable[[Logits], int]:
     def choose(logits: Logits) -> int:
         nonlocal cursor
-        token = sampling.choose(shifted(logits, cursor.shifts(logits)))
+        token = sampler.choose(shifted(logits, cursor.shifts(logits)))
         cursor = cursor.after(token)
         return token
 

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from gtcw.errors import GtcwError
@@ -108,13 +107,21 @@ class Aligned(Scheme):
 def least_alignment_cost(costs: Floats, gap: float) -> float:
     """The least edit cost between the text and as many places of the key, over all offsets."""
     tokens, length = costs.shape
-    # Counting savings against all gaps makes gaps free: each row is then a running minimum.
-    savings = (costs - 2 * gap).astype(np.float32)[:, np.arange(tokens + length - 1) % length]
-    best = np.zeros((tokens + 1, length), np.float32)
-    for row in savings:
-        np.minimum(best[1:], best[:-1] + sliding_window_view(row, length), out=best[1:])
-        np.minimum.accumulate(best, axis=0, out=best)
-    return float(best[-1].min() + 2 * gap * tokens)
+    # Counting savings against all gaps makes gaps free. Cells whose token and place add up to the same
+    # number do not depend on each other, so each such diagonal is one operation, at all offsets.
+    numbers = np.arange(tokens)[:, None]
+    savings = (costs - 2 * gap).astype(np.float32)[
+        numbers, (np.arange(2 * tokens + length) - numbers) % length
+    ]
+    older, old, new = np.zeros((3, tokens + 1, length), np.float32)
+    for diagonal in range(2 * tokens - 1):
+        first, end = max(0, diagonal - tokens + 1), min(diagonal + 1, tokens)
+        cells = new[first + 1 : end + 1]
+        np.add(older[first:end], savings[first:end, diagonal : diagonal + length], out=cells)
+        np.minimum(cells, old[first:end], out=cells)
+        np.minimum(cells, old[first + 1 : end + 1], out=cells)
+        older, old, new = old, new, older
+    return float(old[-1].min() + 2 * gap * tokens)
 
 
 class Exp(Aligned):

@@ -29,8 +29,8 @@ class Model(Protocol):
 
     def encode(self, text: str, *, begin: bool = False) -> list[int]: ...
 
-    def read(self, tokens: Sequence[int]) -> Logits:
-        """The logits after each token."""
+    def read(self, tokens: Sequence[int], first: int = 0) -> Logits:
+        """The logits after each token from number `first` on."""
 
 
 class ShortenedPrompt(Protocol):
@@ -168,15 +168,13 @@ class Passage:
             # Later windows overlap by half, so that every token has a context.
             end = min(len(tokens) - 1, max(size, len(history) + size // 2))
             start = max(0, end - size)
-            for logits in _replay(cast(Hashable, model), tuple(tokens[start:end]))[
-                len(history) - 1 - start :
-            ]:
+            for logits in _replay(cast(Hashable, model), tuple(tokens[start:end]), len(history) - 1 - start):
                 yield Step(logits, self.sampling, history, len(history) - first)
                 history.append(tokens[len(history)])
 
 
 @lru_cache(maxsize=1)
-def _replay(model: Any, tokens: tuple[int, ...]) -> Logits:
+def _replay(model: Any, tokens: tuple[int, ...], first: int) -> Logits:
     """Cached, so that several schemes can read one text for the price of one."""
-    logits: Logits = model.read(tokens)
+    logits: Logits = model.read(tokens, first)
     return logits

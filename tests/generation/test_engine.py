@@ -8,8 +8,10 @@ import torch
 from gtcw.errors import GtcwError
 from gtcw.generation import transformers_engine, tree_attention
 from gtcw.generation.engine import Row
+from gtcw.generation.packed_linear import can_pack
 from gtcw.generation.transformers_engine import TransformersEngine
 from gtcw.mark.vocabulary import Vocabulary
+from tests.conftest import SAMPLES, SMALL_MODEL
 from tests.generation.tiny_models import DEVICES
 
 
@@ -46,6 +48,17 @@ def test_every_branch_gets_the_logits_of_a_plain_forward_pass(tiny, byte_fallbac
             jobs[tree] = [[*jobs[tree][row.parent], row.token] for row in rows]
             check(logits[-1], jobs[tree][-1])
     check(engine.read(first)[8], first[:9])
+
+
+@pytest.mark.skipif(not can_pack(), reason="needs an x86 CPU with AVX2")
+def test_int8_stays_close_to_float32_on_a_real_model(small_engine):
+    tokens = small_engine.encode(SAMPLES[0].read_text())[:200]
+    exact, rounded = (
+        torch.from_numpy(engine.read(tokens)).log_softmax(-1)
+        for engine in (small_engine, TransformersEngine.load(SMALL_MODEL, "cpu", "int8"))
+    )
+    assert 0 < (exact.exp() * (exact - rounded)).sum(-1).mean() < 0.02
+    assert (exact.argmax(-1) == rounded.argmax(-1)).float().mean() > 0.9
 
 
 @pytest.mark.parametrize("kind", ["byte_level", "byte_fallback"])

@@ -10,9 +10,10 @@ from gtcw.generation.answer import Answer, Limits
 from gtcw.generation.job import advance, run_jobs, start_job
 from gtcw.generation.prompts import build_prompt
 from gtcw.generation.request import Request
-from gtcw.generation.sampling import Sampling
+from gtcw.generation.sampling import Sampler
 from gtcw.generation.transformers_engine import TransformersEngine
 from gtcw.mark.vocabulary import Vocabulary
+from gtcw.schemes.step import Sampling
 from tests.generation.tiny_models import DEVICES, tiny_model
 
 PREFIX = "# Count what was"
@@ -91,9 +92,9 @@ def test_samples_differ_above_temperature_zero_and_repeat_with_a_seed(engine, ke
 
 
 def test_noise_samples_the_tempered_distribution():
-    sampling = Sampling(0.5, top_k=3, random=np.random.default_rng(0))
+    sampler = Sampler(Sampling(0.5, top_k=3), np.random.default_rng(0))
     logits = np.array([-70.0, -70.5, -71.0, -71.2], np.float32)
-    counts = np.bincount([sampling.choose(logits) for _ in range(4000)], minlength=4)
+    counts = np.bincount([sampler.choose(logits) for _ in range(4000)], minlength=4)
     weights = np.exp([0, -1, -2])
     assert counts[3] == 0
     assert stats.chisquare(counts[:3], 4000 * weights / weights.sum()).pvalue > 0.001

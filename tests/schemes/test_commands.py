@@ -125,9 +125,9 @@ def test_replay_of_a_text_longer_than_the_context(vocabulary):
         def encode(self, text, begin):
             return []
 
-        def read(self, tokens):
+        def read(self, tokens, first=0):
             assert len(tokens) <= self.context_length
-            return (np.arange(len(vocabulary)) == np.array(tokens)[:, None]).astype(np.float32)
+            return (np.arange(len(vocabulary)) == np.array(tokens)[first:, None]).astype(np.float32)
 
     Echo.vocabulary = vocabulary
     passage = Passage(HUMAN * 2, "text", None, Tokenizer(GPT2), Echo())

@@ -21,8 +21,8 @@ class _Endless:
         logits[:, list(self._engine.end_tokens)] = -np.inf
         return logits
 
-    def read(self, tokens: Sequence[int]) -> Logits:
-        return self._masked(self._engine.read(tokens))
+    def read(self, tokens: Sequence[int], first: int = 0) -> Logits:
+        return self._masked(self._engine.read(tokens, first))
 
     def open(self, prompt: Sequence[int]) -> tuple[Branches, Logits]:
         branches, logits = self._engine.open(prompt)

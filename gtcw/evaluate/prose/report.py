@@ -91,7 +91,8 @@ class Study:
             for side, text in (("marked", sample.text), ("human", _human(task)))
             for attack in (CLEAN, *self.attacks)
         ]
-        work.sort(key=lambda item: item[0] or "")  # so that all schemes share one replay of a text
+        # So that a prompt is read once, and all schemes share one replay of a text.
+        work.sort(key=lambda item: (item[3].id, item[0] or ""))
         measures: Measures = {setting: {} for setting in results.answers}
         for text, setting, name, task, key in tqdm(work, "detecting", delay=5, mininterval=2):
             view = View(UNTOUCHED, PROMPT_AND_MODEL if "model" in setting.detector_scheme.needs else ALONE)
@@ -108,6 +109,9 @@ class Study:
         unmarked = {
             (task.id, sample.key): sample.text for task, sample in results.answers.get(self.baseline, [])
         }
+        if self.hardware:
+            answers = (answer for found in results.answers.values() for answer in found)
+            surprises.fill(sorted((self.judge, task.prefix, one.text) for task, one in answers), self._judged)
         for setting, found in results.answers.items():
             texts = [(task.id, (self.judge, task.prefix, sample.text)) for task, sample in found]
             pairs = [
@@ -116,7 +120,6 @@ class Study:
                 if setting != self.baseline and (task.id, sample.key) in unmarked
             ]
             if self.hardware:
-                surprises.fill((inputs for _, inputs in texts), self._judged)
                 likenesses.fill((inputs for _, inputs in pairs), similarities)
             measures[setting]["surprise"] = [(task, surprises.get(inputs)) for task, inputs in texts]
             measures[setting]["similarity"] = [(task, likenesses.get(inputs)) for task, inputs in pairs]
