@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gtcw.generation.draft import Draft, Drafts, Surroundings
 from gtcw.generation.engine import Logits
 from gtcw.generation.sampling import candidates
 from gtcw.generation.tuning import Tuning
 from gtcw.grammar.lexemes import Role
+from gtcw.grammar.profile import TEXT
 from gtcw.mark.keys import Key
 from gtcw.mark.stream import MarkdownStream
 from gtcw.mark.vocabulary import Vocabulary
 
 MAX_CANDIDATES = 5
+_DOUBT_REACH = 6.0
 _PROSE = (Role.PROSE, Role.DOCSTRING)
 _LOGIC = (Role.OPERATOR, Role.NUMBER, Role.STRING)
 
@@ -42,6 +46,8 @@ class Judge:
         if len(tokens) == 1 or self.must_follow(draft, best.token):
             return options
         least_price = self._price(best)
+        if best.draft.step.role >= Role.WORD and not draft.place.line.strip():
+            least_price = tuning.statement_price
         for token, regret in zip(tokens[1:].tolist(), regrets[1:].tolist(), strict=True):
             if regret * least_price > tuning.max_regret:
                 break
@@ -68,6 +74,13 @@ class Judge:
             others = [other for other in others if other.draft.step.role != Role.NAME]
         return [best, *others]
 
+    def doubt(self, draft: Draft, logits: Logits) -> float:
+        """What a beam pays for being where the model is unsure, which is also where it finds most choices."""
+        if not self.tuning.doubt_price or draft.step.role in _PROSE:
+            return 0.0
+        regrets = candidates(logits, _DOUBT_REACH, len(logits))[1]
+        return self.tuning.doubt_price * float(np.log(np.exp(-regrets).sum()))
+
     def follow(self, draft: Draft, token: int, regret: float = 0.0) -> Option:
         after = self.drafts.extend(draft, self.pieces[token])
         return Option(token, after, self.tuning.bonus(regret) * (after.total.excess - draft.total.excess))
@@ -84,6 +97,7 @@ class Judge:
         stream, role = option.draft.stream, option.draft.step.role
         if role in _LOGIC or self.pieces[option.token].isspace():
             return self.tuning.logic_price
-        # A fenced block that is read as words, for want of a grammar, is still code.
-        is_code = isinstance(stream, MarkdownStream) and stream.fence and not stream.reader.recogniser
+        # What is read as words, for want of a grammar, may still be code.
+        is_fenced = isinstance(stream, MarkdownStream) and stream.fence
+        is_code = not stream.reader.recogniser and (is_fenced or stream.reader.profile.name != TEXT)
         return self.tuning.prose_price if role in _PROSE and not is_code else 1.0

@@ -3,37 +3,92 @@
 A model that is sure of `i` gives `idx` and `length` much the same small chance, yet only one is harmless.
 """
 
+from itertools import product
+
+# A word may stand for any other on its line. Those after a bar are built-ins somewhere, and only give way.
 _GROUPS = b"""
-i j k idx index
-result res out output ret ans answer
-arr array items elements data values lst
-nums numbers values vals arr
-num number n value
-x val value item elem element v
-count cnt counter num total
-total sum acc
-n size length
-s string text txt
-c ch char character letter
+i idx index pos ix ind
+j k idx pos
+position pos idx index loc offset
+result res out output ret ans answer rv
+results res out output outputs collected
+arr array items elements data values lst seq vals elems entries | list l
+nums numbers values vals arr data lst
+num number n value val
+x val value item elem element v el entry
+count cnt counter tally num total
+total acc accum tot summed | sum
+product prod acc
+n size length count
+s string text txt | str
+sentence text phrase line
+words tokens parts
+word w token term
+c ch char character letter sym symbol
+chars characters letters symbols
+digit d dig
 cur curr current
-prev previous last
-tmp temp
-max maximum largest highest best
-min minimum smallest lowest
-left low lo start begin
-right high hi end stop
+prev previous last prior
+nxt following upcoming | next
+tmp temp t aux
+max maximum largest highest biggest greatest top best
+min minimum smallest lowest least
+left low lo start begin l
+right high hi end stop r
+mid middle center pivot
+first initial
+last final
 mean avg average
-freq frequency frequencies counts counter
-seen visited
-dict mapping lookup table
-err error exc e
+diff difference delta gap
+dist distance d
+freq frequency frequencies counts counter occurrences histogram tally
+seen visited known encountered
+unique distinct uniq
+new updated fresh
+sorted ordered
+reversed rev reverse flipped
+filtered kept selected remaining
+merged combined joined
+remainder rem rest
+factor divisor div
+binary bits bin
+mapping lookup table dictionary dct d | dict
+tup tpl pair record | tuple
+matrix grid mat table
+row line record
+col column
+key k
+target goal wanted
+limit bound threshold cutoff
+stack stk pending
+queue q pending
+buf buffer
+func fn f function callback
+flag found ok
+err error exc e ex
 msg message
+req request
+resp response res
+ctx context
+cfg config conf settings
+opts options
+params parameters
+src source
+dst dest destination
+path filepath fpath
+dir directory folder
+sb builder buf
+radius r rad
+height h
+width w
 """
-_SYNONYMS = {(a, b) for line in _GROUPS.splitlines() for a in line.split() for b in line.split()}
-_SHORTEST_ABBREVIATION = 3
+_SYNONYMS = {
+    pair
+    for line in _GROUPS.splitlines()
+    for pair in product(line.replace(b"|", b"").split(), line.partition(b"|")[0].split())
+}
+USUAL_NAMES = frozenset(own for own, _ in _SYNONYMS)
 
 
 def are_kin(own: bytes, other: bytes) -> bool:
-    """Whether `other` is a usual synonym of `own`, or its start. Not the reverse: `str` is no `stream`."""
-    shortens = len(other) >= _SHORTEST_ABBREVIATION and own.startswith(other) and own != other + b"s"
-    return shortens or (own, other) in _SYNONYMS
+    return (own, other) in _SYNONYMS

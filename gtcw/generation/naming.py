@@ -69,6 +69,8 @@ def offered_names(judge: Judge, draft: Draft, token: int, logits: Logits) -> Nam
 
 def is_free(judge: Judge, draft: Draft, text: bytes, name: OpenName) -> bool:
     """Whether a name that the model binds after `draft` could as well be another."""
+    if text[-1:].isdigit() and judge.drafts.uses(draft, name.first_word):  # `text2` goes with `text1`
+        return False
     return text not in judge.drafts.asked_words and (
         name.declared or not judge.drafts.uses(draft, name.whole)
     )

@@ -12,7 +12,7 @@ from gtcw.generation.engine import Logits, Row
 from gtcw.generation.judge import Judge, Option
 from gtcw.generation.lookahead import Hypothesis
 from gtcw.generation.naming import is_free, offered_names
-from gtcw.generation.sampling import Sampling
+from gtcw.generation.sampling import Sampler
 from gtcw.mark.stream import OpenName
 
 _NAME_PART = re.compile(rb"\w+")
@@ -23,7 +23,7 @@ _MAX_CONTEST_TOKENS = 5
 class Search:
     judge: Judge
     limits: Limits
-    sampling: Sampling
+    sampler: Sampler
 
     def root(self) -> "Path":
         return Path(self, Answer(), self.judge.drafts.first)
@@ -47,11 +47,14 @@ class Path:
         return Row(self.row, self.answer.tokens[-1])
 
     def expand(self, logits: Logits) -> Iterator["Path"]:
-        return self.children(logits[0], self.search.sampling.perturb(logits[0]), 0)
+        return self.children(logits[0], self.search.sampler.perturb(logits[0]), 0)
 
     def children(self, logits: Logits, preferences: Logits, row: int) -> Iterator["Path"]:
+        doubt = self.search.judge.doubt(self.draft, logits)
         best, *others = (
-            replace(self.then(option, logits, row), origin=(self, preferences))
+            replace(
+                self.then(option._replace(gain=option.gain - doubt), logits, row), origin=(self, preferences)
+            )
             for option in self.search.judge.branches(self.draft, preferences)
         )
         yield best
@@ -125,7 +128,7 @@ class Contest:
 
     def expand(self, logits: Logits) -> Iterator[Hypothesis]:
         search = self.before.search
-        preferences = search.sampling.perturb(logits[0])
+        preferences = search.sampler.perturb(logits[0])
         own = self._step(self.entrants[0], int(preferences.argmax()), logits[0], 0)
         rivals = {
             row: rival

@@ -3,6 +3,7 @@
 from gtcw.generation.draft import Draft
 from gtcw.generation.engine import Logits
 from gtcw.generation.judge import Judge
+from gtcw.generation.kinship import USUAL_NAMES
 from gtcw.generation.naming import is_plain_name, offered_names
 from gtcw.generation.sampling import candidates
 
@@ -45,8 +46,10 @@ class Cursor:
             or judge.drafts.uses(draft, names.own.hash)
         ):
             return {}
-        # Unable to look ahead, it strays far only where what precedes shows that a name is declared.
-        reach = judge.tuning.name_regret if names.declared else judge.tuning.max_regret
+        # Unable to look ahead, it strays far only where a name is surely bound: what precedes shows a
+        # declaration, or a line starts with a new name that is usual for a variable.
+        is_bound = names.declared or (names.own.text in USUAL_NAMES and not draft.place.line.strip())
+        reach = judge.tuning.name_regret if is_bound else judge.tuning.max_regret
         if not names.declared and not is_plain_name(draft, names.own.text):
             return {}
         return {

@@ -13,17 +13,19 @@ class Tuning:
     max_regret: float = 1.0
     prose_price: float = 0.5
     logic_price: float = 4.0  # operators, numbers, strings, line breaks and indentation
+    statement_price: float = 4.0  # a line's first word, which often chooses the algorithm
     # Each new green site earns (1 / green_temperature - 1) * (floor - regret).
     green_temperature: float = 0.9
     floor: float = 8.0
     # A new name may be swapped for one within `name_regret`; each green draw earns `name_bonus`.
     name_regret: float = 4.0
-    kin_price: float = 0.35  # of the regret of a synonym or an abbreviation
+    kin_price: float = 0.3  # of the regret of a synonym or an abbreviation
     name_bonus: float = 2.5
     # Lookahead only.
     beams: int = 4
-    margin: float = 4.0  # a beam this far behind the leader is dropped
+    margin: float = 3.0  # a beam this far behind the leader is dropped
     delay: int = 24  # tokens after which the leader's choice is final
+    doubt_price: float = 1.0  # of each nat by which the model's own choice falls short of certainty
     rivals: int = 3  # other names that are tried out at once
     agreement: int = 2  # tokens after the name on which a rival must agree
     agreement_price: float = 2.0
@@ -33,11 +35,9 @@ class Tuning:
             raise GtcwError("the options of the gtcw scheme are finite and not negative")
         if not 0 < self.green_temperature <= 1:
             raise GtcwError("green_temperature must be above 0 and at most 1")
-        if (
-            min(self.beams, self.delay, self.agreement, self.prose_price, self.logic_price, self.kin_price)
-            <= 0
-        ):
-            raise GtcwError("beams, delay, agreement and the prices must be above 0")
+        for name in ("beams", "delay", "agreement", "prose_price", "logic_price", "kin_price"):
+            if not getattr(self, name):
+                raise GtcwError(f"{name} must be above 0")
 
     @property
     def name_reach(self) -> float:
@@ -51,7 +51,14 @@ class Tuning:
 STRENGTHS = ("balanced", "strong")
 WRITERS = ("lookahead", "per-step")
 
-_STRONG = Tuning(max_regret=3, logic_price=1.5, green_temperature=0.8, name_regret=5, margin=6)
+_STRONG = Tuning(
+    max_regret=3,
+    statement_price=1,
+    logic_price=1.5,
+    green_temperature=0.8,
+    name_regret=5,
+    margin=6,
+)
 _PRESETS = {
     ("lookahead", "balanced"): Tuning(),
     ("lookahead", "strong"): _STRONG,

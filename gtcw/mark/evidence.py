@@ -3,20 +3,21 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gtcw.mark.colours import Colours, draws
 from gtcw.mark.keys import Key
-from gtcw.mark.rules import Channel
+from gtcw.mark.rules import Channel, Digests
 from gtcw.mark.sites import Sites, channels_of
 from gtcw.mark.statistics import log_binomial_tail
 from gtcw.mark.verdict import DEFAULT_ALPHA, Count, Detection, Verdict
 
-# Renaming turns the name channels into noise, so shape is also tested alone. Each view gets an equal
-# share of the error budget.
-VIEWS = (tuple(Channel), (Channel.SHAPE,))
+# Renaming turns the names into noise, and a careful writer leaves the shape to the model, so each is also
+# tested alone. Each view gets an equal share of the error budget.
+VIEWS = (tuple(Channel), (Channel.SHAPE,), (Channel.NAME, Channel.BINDING))
 
-# The share of green draws in code marked at the default strength.
-TYPICAL_GREEN_RATE = 0.57
+# The share of green draws in text marked at the default strength.
+_TYPICAL_GREEN = {Channel.SHAPE: 0.525, Channel.NAME: 0.55, Channel.BINDING: 0.61, Channel.PROSE: 0.58}
 
 
 def log_p_value(counts: dict[Channel, Count]) -> float:
@@ -27,24 +28,27 @@ def log_p_value(counts: dict[Channel, Count]) -> float:
     return min(0.0, min(tails) + math.log(len(VIEWS)))
 
 
-def typical_log_p(scored: int) -> float:
-    """The p-value that marked code with this many draws reaches about half the time."""
-    return log_binomial_tail(round(scored * TYPICAL_GREEN_RATE), scored) + math.log(len(VIEWS))
+def typical_log_p(digests: Digests) -> float:
+    """The p-value that marked text with such distinct sites reaches about half the time."""
+    scored = _by_channel(digests, draws(digests))
+    return log_p_value({c: Count(scored[c], round(scored[c] * _TYPICAL_GREEN[c])) for c in Channel})
+
+
+def _by_channel(digests: Digests, values: NDArray[np.integer]) -> list[int]:
+    return list(map(int, np.bincount(channels_of(digests), values, len(Channel))))
 
 
 def weigh(sites: Sites, key: Key, alpha: float = DEFAULT_ALPHA) -> Detection:
     """Test `sites` as one whole, counting each repeated site once."""
     digests = np.unique(sites.digests)
-    channels = channels_of(digests)
-    scored = np.bincount(channels, draws(digests), len(Channel))
-    green = np.bincount(channels, Colours(key).greens(digests), len(Channel))
-    counts = {channel: Count(int(scored[channel]), int(green[channel])) for channel in Channel}
+    scored, green = _by_channel(digests, draws(digests)), _by_channel(digests, Colours(key).greens(digests))
+    counts = {channel: Count(scored[channel], green[channel]) for channel in Channel}
     log_p = log_p_value(counts)
     return Detection(
-        Verdict.of(log_p, typical_log_p(int(scored.sum())), alpha),
+        Verdict.of(log_p, typical_log_p(digests), alpha),
         log_p,
-        int(scored.sum()),
-        int(green.sum()),
+        sum(scored),
+        sum(green),
         key.label,
         key.fingerprint,
         channels={channel.name.lower(): count for channel, count in counts.items()},

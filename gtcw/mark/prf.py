@@ -20,5 +20,5 @@ class Prf:
         blocks = np.empty((*np.broadcast(first, second).shape, 2), "<u8")
         blocks[..., 0] = first
         blocks[..., 1] = second
-        output = self._cipher.encryptor().update(blocks.tobytes())
+        output = self._cipher.encryptor().update(blocks.reshape(-1).view(np.uint8).data)
         return np.frombuffer(output, "<u8").reshape(blocks.shape)[..., 0]

@@ -11,13 +11,11 @@ import numpy as np
 
 from gtcw.grammar.lexemes import LEXEME, Lexemes, Role
 from gtcw.grammar.profile import MARKDOWN, TEXT, profile_for
-from gtcw.grammar.reader import OPENING, Reader, reader_for
+from gtcw.grammar.reader import LOOK_BEHIND, OPENING, UNSETTLED_PIECES, Reader, reader_for
 from gtcw.grammar.recogniser import REJECTED, State
 from gtcw.mark.fences import Fence, may_become_fence, regions
 from gtcw.mark.rules import Digests, Reading
 
-_UNSETTLED_PIECES = 6  # later text can still merge or split this many
-_LOOK_BEHIND = 8  # bytes that a profile's `after` may inspect
 _NO_DIGESTS: Digests = np.zeros(0, np.uint64)
 _NO_LEXEMES: Lexemes = np.zeros(0, LEXEME)
 
@@ -58,7 +56,7 @@ class CodeStream:
     def feed(self, chunk: bytes) -> tuple["CodeStream", Step]:
         reader, text = self.reader, self.tail + chunk
         pieces = reader.lexer.cut(text, self.tail_start)
-        settling, unsettled = pieces[:-_UNSETTLED_PIECES], pieces[-_UNSETTLED_PIECES:]
+        settling, unsettled = pieces[:-UNSETTLED_PIECES], pieces[-UNSETTLED_PIECES:]
         context = _NO_LEXEMES if self.context is None else self.context
         settled, state = reader.read(settling, self.state)
         last, _ = reader.read(unsettled, state)
@@ -84,7 +82,7 @@ class CodeStream:
         if not settling:
             return CodeStream(reader, self.state, self.context, text, self.tail_start), step
         tail_start = len(text) - sum(map(len, unsettled))
-        kept = max(0, tail_start - _LOOK_BEHIND)
+        kept = max(0, tail_start - LOOK_BEHIND)
         return CodeStream(
             reader, state, reading.context(first_unsettled), text[kept:], tail_start - kept
         ), step

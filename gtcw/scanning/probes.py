@@ -11,7 +11,7 @@ import numpy as np
 from gtcw.errors import GtcwError
 from gtcw.grammar.profile import MARKDOWN, TEXT
 from gtcw.mark.colours import DRAWS
-from gtcw.mark.evidence import VIEWS, typical_log_p
+from gtcw.mark.evidence import typical_log_p
 from gtcw.mark.keys import Key
 from gtcw.mark.rules import Channel
 from gtcw.mark.verdict import Detection, Verdict
@@ -24,11 +24,13 @@ from gtcw.schemes.passage import without_local_lookup
 from gtcw.schemes.sites import SiteScheme
 
 # What the search expects of a marked site, in standard deviations of its green count. A wrong guess
-# costs power only. Under a view, the channels that it leaves out expect nothing.
-_FAINT = {Channel.SHAPE: 0.07, Channel.NAME: 0.25, Channel.BINDING: 0.6, Channel.PROSE: 0.15}
-_BALANCED = {Channel.SHAPE: 0.19, Channel.NAME: 0.35, Channel.BINDING: 0.8, Channel.PROSE: 0.2}
-_STRONG = {Channel.SHAPE: 0.32, Channel.NAME: 0.55, Channel.BINDING: 0.9, Channel.PROSE: 0.4}
-_HYPOTHESES = [(_FAINT, tuple(Channel)), (_STRONG, tuple(Channel)), *((_BALANCED, view) for view in VIEWS)]
+# costs power only.
+_HYPOTHESES = (
+    {Channel.SHAPE: 0.03, Channel.NAME: 0.15, Channel.BINDING: 0.6, Channel.PROSE: 0.1},  # faint
+    {Channel.SHAPE: 0.08, Channel.NAME: 0.25, Channel.BINDING: 1.0, Channel.PROSE: 0.2},  # balanced
+    {Channel.SHAPE: 0.3, Channel.NAME: 0.5, Channel.BINDING: 0.9, Channel.PROSE: 0.4},  # strong
+    {Channel.SHAPE: 0.22, Channel.NAME: 0, Channel.BINDING: 0, Channel.PROSE: 0},  # strong, then renamed
+)
 _TILTS = (0.2, 0.5)  # the same for a token of another scheme
 _MOST_GREENS = 64
 
@@ -75,7 +77,7 @@ class Probe:
         # A tail probability lies this far below the inverse of the likelihood ratio.
         log_p = -threshold - math.log(4 * math.pi * threshold) / 2
         if self._is_ours:
-            return typical_log_p(int(evidence.table[:, 1].sum(where=is_new))) > log_p
+            return typical_log_p(evidence.ids[is_new]) > log_p
         return self.judge(evidence, math.exp(log_p), language).verdict is Verdict.TOO_SHORT
 
 
@@ -108,7 +110,7 @@ def _site_ratios() -> Ratios:
     greens = np.arange(_MOST_GREENS + 1)[:, None]
     draws = np.array([DRAWS[channel] for channel in Channel])
     tables = []
-    for lifts, view in _HYPOTHESES:
-        lift = np.array([lifts[channel] * (channel in view) for channel in Channel]) / np.sqrt(draws)
+    for lifts in _HYPOTHESES:
+        lift = np.array([lifts[channel] for channel in Channel]) / np.sqrt(draws)
         tables.append((greens * np.log1p(lift) + (draws - greens) * np.log1p(-lift)).ravel())
     return np.array(tables)

@@ -68,6 +68,7 @@ def written(engine, writer="lookahead", prefix="def f(items):\n    ", instructio
         ("lookahead", "NAME = 0\n"),
         ("lookahead", "for NAME in items: pass"),
         ("per-step", "for NAME in items: pass"),
+        ("per-step", "NAME = 0\n"),
     ],
 )
 def test_a_new_local_gets_a_greener_name(writer, script):
@@ -93,8 +94,9 @@ def test_a_new_local_gets_a_greener_name(writer, script):
         ("from queue import empty, NAME, full\n", "deque", {}),
         ("NAME = 0\n", "total", {"prefix": "total = 1\n" + "print(1)\n" * 40}),
         ("for NAME in items: pass", "row", {"instruction": "Loop with a variable called row."}),
+        ("NAME = 0\n", "text2", {"prefix": "def f(text1):\n    "}),
     ],
-    ids=["global", "call", "keyword", "alias", "import", "rebinding", "asked"],
+    ids=["global", "call", "keyword", "alias", "import", "rebinding", "asked", "numbered"],
 )
 def test_a_name_that_is_not_a_free_new_binding_is_kept(writer, script, own, context):
     assert set(written(ScriptedEngine(script, own), writer, **context)) == {script.replace("NAME", own)}

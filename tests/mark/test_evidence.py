@@ -1,5 +1,6 @@
 import math
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,7 +47,14 @@ def test_green_shapes_are_found_although_the_names_are_noise(key):
     sites = read_sites(source, "python")
     found = weigh(sites[(sites.channels != 0) | (Colours(key).greens(sites.digests) == 1)], key)
     assert found.verdict == "marked"
-    assert found.log_p == pytest.approx((1 - found.channels["shape"].scored) * math.log(2))
+    assert found.log_p == pytest.approx(math.log(3) - found.channels["shape"].scored * math.log(2))
+
+
+def test_green_names_are_found_although_the_shape_is_noise(key):
+    sites = read_sites(Path(random.__file__).read_bytes(), "python")
+    found = weigh(sites[(sites.channels == 0) | (Colours(key).greens(sites.digests) > 12)], key)
+    scored, green = found.channels["binding"]
+    assert found.log_p == pytest.approx(math.log(3) + stats.binom.logsf(green - 1, scored, 0.5))
 
 
 def test_short_text_is_too_short_and_long_text_has_none(key):
