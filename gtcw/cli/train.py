@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--batch", 16, "prompts an update"),
         ("--prompt-tokens", 16, "how much of each prompt's end is kept"),
         ("--new-tokens", 16, "the length of each continuation"),
-        ("--rate", 0.003, "Adam's learning rate"),
-        ("--gamma", 0.25, "gamma at the start, and its mean in the table"),
+        ("--rate", 0.002, "Adam's learning rate"),
+        ("--gamma", 0.25, "gamma at the start, and its mean throughout"),
         ("--delta", 1.75, "likewise for delta"),
         ("--seed", 0, "for the order of prompts and the colours"),
     ]:

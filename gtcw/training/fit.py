@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from gtcw.errors import GtcwError
 from gtcw.mark.vocabulary import Vocabulary
 from gtcw.schemes.token_specific import Table
 from gtcw.training.rollout import Networks, Rollouts
+
+_MEMORY = 0.9
+_USUAL_TOKENS = 1024
 
 
 @dataclass(frozen=True)
@@ -57,31 +61,37 @@ class Trainer:
             _load(AutoTokenizer, encoder),
         )
         torch.manual_seed(plan.seed)
-        self._networks = Networks(self._rollouts.embeddings.shape[1], plan.gamma, plan.delta).to(device)
+        usual = self._prompts.flatten()[torch.randperm(self._prompts.numel())[:_USUAL_TOKENS]]
+        self._networks = Networks(self._rollouts.embeddings[usual], plan.gamma, plan.delta).to(device)
 
     def run(self) -> Iterator[Progress]:
         plan, parameters = self._plan, list(self._networks.parameters())
         optimiser = torch.optim.Adam(parameters, plan.rate, weight_decay=1e-5)
+        lengths = torch.zeros(2)
         for _ in range(plan.steps):
             prompts = self._prompts[torch.randperm(len(self._prompts))[: plan.batch]]
             losses = self._rollouts.losses(self._networks, prompts, plan.new_tokens)
-            gradients = [torch.autograd.grad(loss, parameters, retain_graph=True) for loss in losses]
-            share = detection_share(*map(torch.nn.utils.parameters_to_vector, gradients))
-            for parameter, detection, semantic in zip(parameters, *gradients, strict=True):
-                parameter.grad = share * detection + (1 - share) * semantic
+            detection, semantic = (
+                parameters_to_vector(torch.autograd.grad(loss, parameters, retain_graph=True))
+                for loss in losses
+            )
+            # A cosine's gradient is far shorter than a z-score's. As they come, MGDA follows the cosine
+            # alone, so each is measured in its own running length.
+            lengths = (
+                _MEMORY * lengths + (1 - _MEMORY) * torch.stack([detection.norm(), semantic.norm()]).cpu()
+            )
+            detection, semantic = detection / lengths[0], semantic / lengths[1].clamp(min=1e-30)
+            share = detection_share(detection, semantic)
+            mixed = (share * detection + (1 - share) * semantic).split([one.numel() for one in parameters])
+            for parameter, gradient in zip(parameters, mixed, strict=True):
+                parameter.grad = gradient.view_as(parameter)
             optimiser.step()
             yield Progress(-losses.detection.item(), -losses.semantic.item(), share)
 
     def table(self) -> Table:
-        """Both networks see the previous token alone, so a row for each token replaces them.
-
-        MGDA may settle anywhere between the two aims, even where the mark is too weak to find. So the
-        means over the prompts' tokens are set back to the plan's, and the differences between tokens kept.
-        """
+        """Both networks see the previous token alone, so a row for each token replaces them."""
         with torch.no_grad():
             gamma_logits, deltas = self._networks(self._rollouts.embeddings)
-        gamma_logits += torch.tensor(self._plan.gamma).logit() - gamma_logits[self._prompts].mean()
-        deltas += self._plan.delta - deltas[self._prompts].mean()
         columns = (column[:, 0].double().cpu().numpy() for column in (gamma_logits.sigmoid(), deltas))
         return Table.of(next(columns), next(columns), Vocabulary.from_tokenizer(self._tokenizer))
 

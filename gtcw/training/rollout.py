@@ -15,26 +15,34 @@ _PROMPT_TOKENS_COMPARED = 5
 
 
 class Networks(nn.Module):
-    """Gamma and delta from the input embedding of the previous token."""
+    """Gamma and delta from the input embedding of the previous token.
 
-    def __init__(self, width: int, gamma: float, delta: float) -> None:
+    Their means over the `usual` embeddings are held at the given values. Left free, they drift along the
+    trade-off between the two aims; held, they can only learn where the mark's strength is best spent.
+    """
+
+    def __init__(self, usual: Tensor, gamma: float, delta: float) -> None:
         super().__init__()
-        self.gamma = self._network(width, float(torch.tensor(gamma).logit()))
-        self.delta = self._network(width, delta)
+        self.gamma, self.delta = self._network(usual.shape[1]), self._network(usual.shape[1])
+        self._usual = usual
+        self._means = float(torch.tensor(gamma).logit()), delta
 
     @staticmethod
-    def _network(width: int, start: float) -> nn.Module:
-        hidden, last = nn.Linear(width, 64), nn.Linear(64, 1)
+    def _network(width: int) -> nn.Module:
+        hidden, last = nn.Linear(width, 64), nn.Linear(64, 1, bias=False)
         nn.init.kaiming_normal_(hidden.weight, nonlinearity="leaky_relu")
         nn.init.zeros_(hidden.bias)
-        # Zero weights start every token at the given value, so that any difference was learnt.
+        # Zero weights start every token at the mean, so that any difference was learnt.
         nn.init.zeros_(last.weight)
-        nn.init.constant_(last.bias, start)
         return nn.Sequential(hidden, nn.LeakyReLU(), last)
 
     def forward(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """The logit of gamma, and delta, each of shape [rows, 1]."""
-        return self.gamma(embeddings), self.delta(embeddings)
+        gamma_logits, deltas = (
+            network(embeddings) - network(self._usual).mean() + mean
+            for network, mean in zip((self.gamma, self.delta), self._means, strict=True)
+        )
+        return gamma_logits, deltas
 
 
 class Losses(NamedTuple):

@@ -41,14 +41,31 @@ def test_the_losses_pull_delta_in_opposite_directions(tiny):
         torch.arange(300, 396).view(16, 6),
     )
     torch.manual_seed(0)
-    unmarked = rollouts.losses(Networks(16, 0.25, 0), prompts, 4)
-    assert -unmarked.semantic.item() == pytest.approx(1, abs=1e-5)
-    networks = Networks(16, 0.25, 0.3)
+    delta = torch.zeros(1, requires_grad=True)
+
+    def constant(embeddings):
+        return torch.full((len(embeddings), 1), -1.0), delta.expand(len(embeddings), 1)
+
+    assert -rollouts.losses(constant, prompts, 4).semantic.item() == pytest.approx(1, abs=1e-5)
+    delta.data += 0.3
     detection, semantic = (
-        torch.autograd.grad(loss, networks.delta[-1].bias, retain_graph=True)[0]
-        for loss in rollouts.losses(networks, prompts, 4)
+        torch.autograd.grad(loss, delta, retain_graph=True)[0]
+        for loss in rollouts.losses(constant, prompts, 4)
     )
     assert detection < 0 < semantic
+
+
+def test_the_networks_keep_their_means_whatever_their_weights():
+    torch.manual_seed(0)
+    usual = torch.randn(50, 16)
+    networks = Networks(usual, 0.25, 1.75)
+    for parameter in networks.parameters():
+        parameter.data.normal_()
+    gamma_logits, deltas = networks(usual)
+    assert deltas.std() > 1
+    assert (gamma_logits.mean().sigmoid().item(), deltas.mean().item()) == pytest.approx(
+        (0.25, 1.75), abs=1e-4
+    )
 
 
 @pytest.fixture
