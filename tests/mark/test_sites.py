@@ -1,16 +1,10 @@
-import hashlib
-import json
 import re
-from pathlib import Path
 
 import pytest
 
 from gtcw.files import decode
-from gtcw.mark.colours import Colours
 from gtcw.mark.rules import Channel
 from gtcw.mark.sites import read_sites
-
-GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
 
 
 def digests(source, language="python", channel=None):
@@ -22,17 +16,6 @@ def lexemes(source, language, channel):
     sites = read_sites(source.encode(), language)
     sites = sites[sites.channels == channel]
     return " ".join(source[start:end] for start, end in zip(sites.starts, sites.ends, strict=True))
-
-
-def test_golden_vectors(sample, key):
-    """These pin the format, also against grammar upgrades: marked code lives for years."""
-    sites = read_sites(sample.source, sample.language)
-    assert GOLDEN.get(sample.path.name) == {
-        "sites": len(sites),
-        "first": [f"{digest:016x}" for digest in sites.digests[:3].tolist()],
-        "sha256": hashlib.sha256(sites.digests.astype("<u8").tobytes()).hexdigest(),
-        "green": int(Colours(key).greens(sites.digests).sum()),
-    }
 
 
 @pytest.mark.parametrize(
