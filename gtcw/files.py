@@ -51,7 +51,10 @@ def write_whole(path: str | Path, content: str | bytes, *, secret: bool = False)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gtcw-") as folder:
             draft = Path(folder, "draft")
             draft.touch(mode=0o600 if secret else 0o666)
-            draft.write_bytes(data)
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())  # some file systems report a full disk only now
             (os.link if secret else os.replace)(draft, path)
     except OSError as error:
         raise GtcwError(f"cannot write {path}: {error.strerror}") from None

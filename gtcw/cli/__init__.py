@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -25,6 +25,7 @@ COMMANDS = {
     "eval": "measure correctness and detection on benchmarks",
     "audit": "measure how much a key withstands",
     "train": "train the networks of the ts scheme",
+    "completion": "print a script that completes these commands in a shell",
 }
 _WITHOUT_MATRICES = {"scan", "calibrate", "action", "lsp"}
 
@@ -46,26 +47,28 @@ def _import_command(name: str) -> ModuleType:
         gc.enable()
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def build_parser(chosen: Collection[str]) -> tuple[argparse.ArgumentParser, list[argparse.ArgumentParser]]:
+    """The whole parser, and those of the `chosen` commands. Importing the others would slow each start."""
     parser = _Parser(prog="gtcw", description="A watermark for code written by language models.")
     parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if name == chosen:  # importing every command would slow each start
-            module = _import_command(name)
-            module.configure(command)
-            command.set_defaults(run=module.run)
-    return parser
+    add = parser.add_subparsers(dest="command", metavar="COMMAND").add_parser
+    commands = {name: add(name, help=summary, description=summary) for name, summary in COMMANDS.items()}
+    configured: list[argparse.ArgumentParser] = []
+    for name in filter(COMMANDS.__contains__, chosen):
+        module = _import_command(name)
+        module.configure(commands[name])
+        commands[name].set_defaults(run=module.run)
+        configured.append(commands[name])
+    return parser, configured
 
 
 def _run(argv: Sequence[str]) -> int:
-    parser = _parser(argv[0] if argv else None)
+    parser, _ = build_parser(argv[:1])
     arguments = parser.parse_args(argv)
     if arguments.version:
         from importlib.metadata import version
 
-        print("gtcw", version("gtcw"))
+        print("gtcw", version("gtcw"), flush=True)
         return 0
     if arguments.command is None:
         parser.print_help(sys.stderr)
@@ -76,17 +79,25 @@ def _run(argv: Sequence[str]) -> int:
     return status
 
 
+def _flush_or_drop_output() -> None:
+    """Python flushes once more on exit, and a failure there would replace the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes standard output once more on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_or_drop_output()
         return 141
     except (GtcwError, OSError) as error:
         print("gtcw:", " ".join(str(error).split()), file=sys.stderr)
+        _flush_or_drop_output()
         return 2
     except Exception:
         # Python's own exit status for a crash is 1, which here means a finding.

@@ -1,9 +1,10 @@
 """Arguments that several commands share."""
 
 import argparse
+from collections.abc import Callable
 
 from gtcw.errors import GtcwError
-from gtcw.grammar.profile import language_of_path, profile_for
+from gtcw.grammar.profile import language_of_path, profile_for, profile_of_rare_path
 
 
 def add_key(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,10 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help=f"a model's name or path (default: GTCW_MODEL, else {DEFAULT_MODEL})")
     parser.add_argument("--device", help="such as cpu or cuda:0 (default: a GPU if there is one)")
     parser.add_argument("--dtype", choices=DTYPES, help="default: bfloat16 on a GPU, else float32")
+
+
+def add_ray(add: Callable[..., argparse.Action]) -> None:
+    add("--ray", metavar="ADDRESS", help="run on this Ray cluster; 'local' starts one on this machine")
 
 
 def add_scheme(parser: argparse.ArgumentParser) -> None:
@@ -40,4 +45,6 @@ def language_of(arguments: argparse.Namespace, path: str | None) -> str:
         return profile_for(arguments.lang).name
     if language := language_of_path(path or ""):
         return language
+    if profile := profile_of_rare_path(path or ""):
+        return profile.name
     raise GtcwError("cannot tell the language: pass --lang, such as --lang python, or --lang text for prose")

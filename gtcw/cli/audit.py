@@ -15,7 +15,7 @@ from gtcw.audit.stealing import ATTACKS, BASES, Plan, audit_stealing
 from gtcw.audit.tables import render_audit
 from gtcw.audit.target import Target
 from gtcw.cli.arguments import add_key
-from gtcw.cli.eval import add_running_arguments, code_tokens, count
+from gtcw.cli.eval import add_running_arguments, check_extra, code_tokens, count
 from gtcw.cli.eval_prose import PROSE_TOKENS, sampled
 from gtcw.errors import GtcwError
 from gtcw.evaluate.benchmarks import BENCHMARKS, load_benchmark
@@ -114,6 +114,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_extra()
     keys = _keys(arguments)
     lab = _lab(arguments)
     chosen = arguments.setting or [Setting("gtcw")]

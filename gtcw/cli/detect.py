@@ -2,11 +2,13 @@
 
 import argparse
 import json
+import sys
 
 from gtcw.cli.arguments import add_key, add_language, language_of, scheme_options
 from gtcw.cli.schemes import add_scheme_arguments, chosen_scheme
 from gtcw.detection import examine
 from gtcw.files import read_text
+from gtcw.grammar.profile import profile_for, profiles
 from gtcw.mark.keys import Key
 from gtcw.mark.verdict import DEFAULT_ALPHA, Detection, Verdict
 from gtcw.schemes.evidence import Evidence
@@ -39,11 +41,14 @@ def chosen_key(arguments: argparse.Namespace) -> Key:
 
 
 def examine_as_asked(text: str, key: Key, arguments: argparse.Namespace) -> tuple[Detection, Evidence]:
+    language = profile_for(language_of(arguments, arguments.file))
+    if language.name not in profiles():
+        print(f"There is no grammar for {language.title}, so it is read word by word.", file=sys.stderr)
     names = ("alpha", "scheme", "tokenizer", "model", "instruction", "temperature", "top_p", "top_k")
     return examine(
         text,
         key=key,
-        lang=language_of(arguments, arguments.file),
+        lang=language.name,
         options=scheme_options(arguments),
         prefix=read_text(arguments.prompt) if arguments.prompt else None,
         **{name: getattr(arguments, name) for name in names},

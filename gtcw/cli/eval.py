@@ -3,9 +3,11 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
 
+from gtcw.cli.arguments import add_ray
 from gtcw.cli.eval_prose import add_prose_arguments, run_prose
 from gtcw.errors import GtcwError, needs_extra
 from gtcw.evaluate.benchmarks import BENCHMARKS, SPLITS, load_benchmark
@@ -16,7 +18,7 @@ from gtcw.evaluate.running.sandbox import Sandbox
 from gtcw.evaluate.running.stage import run_tests
 from gtcw.evaluate.scoring import DEFAULT_VIEWS, View
 from gtcw.evaluate.settings import Setting
-from gtcw.evaluate.store import Experiment, Store
+from gtcw.evaluate.store import Experiment, Store, model_label
 from gtcw.evaluate.tables import Json, render_tables
 from gtcw.evaluate.tasks import CONTINUATION, PROMPTINGS, Benchmark
 from gtcw.files import write_whole
@@ -41,8 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--model",
-        default=default_model(),
-        help="a hub name or folder (default: %(default)s)",
+        action="append",
+        help=f"a hub name or folder; repeatable (default: {default_model()})",
     )
     add(
         "--setting",
@@ -73,6 +75,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"how answers reach the detector; repeatable (default: {', '.join(map(str, DEFAULT_VIEWS))})",
     )
     add("--stage", action="append", choices=STAGES, help="run only this; repeatable (default: all)")
+    add_ray(add)
     add_prose_arguments(parser)
     add_running_arguments(parser, "gtcw-eval")
 
@@ -96,14 +99,20 @@ def add_running_arguments(parser: argparse.ArgumentParser, store: str) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     stages, store, baseline = arguments.stage or STAGES, Store(arguments.store), arguments.baseline
+    if TEST in stages or REPORT in stages:
+        check_extra()
     if baseline.is_marked:
         raise GtcwError("the baseline supplies unmarked answers, so its scheme is 'none'")
-    benchmarks = _benchmarks(arguments)
+    benchmarks, models = _benchmarks(arguments), list(dict.fromkeys(arguments.model or [default_model()]))
     if any(benchmark.name in PROSE_BENCHMARKS for benchmark in benchmarks):
-        run_prose(arguments, benchmarks, stages)
+        run_prose(arguments, models, benchmarks, stages)
         return 0
     max_tokens = code_tokens(arguments)
-    experiments = [Experiment.of(arguments.model, one, arguments.seed, max_tokens) for one in benchmarks]
+    experiments = {
+        Experiment.of(model, benchmark, arguments.seed, max_tokens): benchmark
+        for model in models
+        for benchmark in benchmarks
+    }
     chosen = arguments.setting or (
         [Setting.parse("gtcw")] if GENERATE in stages else _stored(store, experiments)
     )
@@ -113,10 +122,11 @@ def run(arguments: argparse.Namespace) -> int:
         open_sandbox()  # refuse now, not after hours of generating
 
     hardware = Hardware(arguments.batch_size, arguments.device, arguments.dtype)
+    if GENERATE in stages:
+        plans = (plan_units(*pair, settings, arguments.keys, store, hardware) for pair in experiments.items())
+        generate([unit for plan in plans for unit in plan], store, ray=arguments.ray)
     results = []
-    for experiment, benchmark in zip(experiments, benchmarks, strict=True):
-        if GENERATE in stages:
-            generate(plan_units(experiment, benchmark, settings, arguments.keys, store, hardware), store)
+    for experiment, benchmark in experiments.items():
         results.append(Results.load(store, experiment, benchmark, settings, arguments.keys))
         samples = [sample for answers in results[-1].answers.values() for _, sample in answers]
         if not samples:
@@ -139,6 +149,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def check_extra() -> None:
+    """Now, not after hours of generating."""
+    with needs_extra("eval"):
+        import evalplus  # noqa: F401
+
+
 def code_tokens(arguments: argparse.Namespace) -> int:
     # An instructed model repeats the prompt's signature and comments before it starts.
     return arguments.max_tokens or (256 if arguments.prompting == CONTINUATION else 512)
@@ -150,7 +166,7 @@ def _benchmarks(arguments: argparse.Namespace) -> list[Benchmark]:
     return [load_benchmark(name, language=arguments.lang, **options) for name in names]
 
 
-def _stored(store: Store, experiments: list[Experiment]) -> list[Setting]:
+def _stored(store: Store, experiments: Iterable[Experiment]) -> list[Setting]:
     names = {sample.setting for experiment in experiments for sample in store.samples(experiment)}
     return [Setting.parse(name) for name in sorted(names)]
 
@@ -165,6 +181,7 @@ def _write(report: Json, folder: Path) -> None:
     write_whole(folder / "report.md", render_tables(report))
     with needs_extra("eval"):
         from gtcw.evaluate.plots import render_plots
+    several = len({section["model"] for section in report["benchmarks"]}) > 1
     for section in report["benchmarks"]:
         for name, image in render_plots(section):
-            write_whole(folder / name, image)
+            write_whole(folder / (f"{model_label(section['model'])}-{name}" if several else name), image)

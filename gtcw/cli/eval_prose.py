@@ -45,10 +45,15 @@ def add_prose_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_prose(
-    arguments: argparse.Namespace, benchmarks: Sequence[Benchmark], stages: Collection[str]
+    arguments: argparse.Namespace,
+    models: Sequence[str],
+    benchmarks: Sequence[Benchmark],
+    stages: Collection[str],
 ) -> None:
     if any(benchmark.name not in PROSE_BENCHMARKS for benchmark in benchmarks):
         raise GtcwError("prose and code benchmarks have different reports: run them one after the other")
+    if len(models) > 1:
+        raise GtcwError("a prose report is for one model: run them one after the other")
     store = Store(arguments.store)
     attacks = [name for name in PROSE_EDITS if name in (arguments.attack or PROSE_EDITS)]
     hardware = EndlessHardware(arguments.batch_size, arguments.device, arguments.dtype)
@@ -60,9 +65,10 @@ def run_prose(
     results = []
     for benchmark in benchmarks:
         tokens = arguments.max_tokens or PROSE_TOKENS
-        experiment = Experiment.of(arguments.model, benchmark, arguments.seed, tokens)
+        experiment = Experiment.of(models[0], benchmark, arguments.seed, tokens)
         if "generate" in stages:
-            generate(plan_units(experiment, benchmark, settings, arguments.keys, store, hardware), store)
+            units = plan_units(experiment, benchmark, settings, arguments.keys, store, hardware)
+            generate(units, store, ray=arguments.ray)
         results.append(Results.load(store, experiment, benchmark, settings, arguments.keys))
         if missing := [setting.name for setting in settings if setting not in results[-1].answers]:
             raise GtcwError(

@@ -4,6 +4,7 @@ import argparse
 import sys
 from dataclasses import replace
 
+from gtcw.cli.arguments import add_ray
 from gtcw.cli.schemes import add_scheme_arguments, chosen_scheme
 from gtcw.errors import GtcwError
 from gtcw.files import MAX_TEXT_BYTES, write_whole
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     change("--staged", action="store_true", help="only the lines that are staged")
     add("--head", metavar="REV", help="where --diff ends (default: HEAD)")
     add("--remote", metavar="URL", help="scan on a 'gtcw serve' that holds the keys; token: GTCW_TOKEN")
+    add_ray(add)
     add("--format", choices=FORMATS, default="text", help="(default: text)")
     add("--output", metavar="FILE", help="write the report here")
     add("--verbose", action="store_true", help="list how each file was read, or why it was not")
@@ -73,7 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def choose_scanner(arguments: argparse.Namespace) -> Scanner:
     if arguments.remote is None:
-        return local_scanner(arguments)
+        return local_scanner(arguments, arguments.ray)
+    if arguments.ray:
+        raise GtcwError("a scan runs either on a server (--remote) or on a cluster (--ray)")
     if arguments.key or arguments.scheme != "gtcw" or arguments.option or arguments.tokenizer:
         raise GtcwError(
             "with --remote the server's keys decide: drop --key, --scheme, --option and --tokenizer"
@@ -83,12 +87,16 @@ def choose_scanner(arguments: argparse.Namespace) -> Scanner:
     return RemoteScanner(arguments.remote)
 
 
-def local_scanner(arguments: argparse.Namespace) -> LocalScanner:
+def local_scanner(arguments: argparse.Namespace, ray: str | None = None) -> LocalScanner:
     scheme = chosen_scheme(arguments)
     if scheme.unscannable:
         raise GtcwError(scheme.unscannable)
     keys = [key for path in arguments.key or [None] for key in scheme.load_keys(path)]
     choice = SchemeChoice(scheme.name, tuple(scheme.options.items()), arguments.tokenizer)
+    if ray:
+        from gtcw.scanning.on_cluster import ClusterScanner
+
+        return ClusterScanner(ray, keys, sys.stderr.isatty(), choice)
     return LocalScanner(keys, arguments.jobs, sys.stderr.isatty(), choice)
 
 

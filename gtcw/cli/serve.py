@@ -11,6 +11,7 @@ from gtcw.cli.upstream import add_upstream, reranker_of
 from gtcw.cli.writing import add_writing, request_of
 from gtcw.endpoint import token_in
 from gtcw.errors import GtcwError, needs_extra
+from gtcw.generation.loading import is_gguf, load_engine
 from gtcw.generation.request import UNMARKED, Request
 from gtcw.grammar.profile import TEXT, profile_for
 from gtcw.mark.keys import Key, load_keys
@@ -40,7 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with needs_extra("serve"):
+    needs_torch = not (arguments.scan_only or arguments.upstream or is_gguf(arguments.model))
+    with needs_extra("serve" if needs_torch else "scan-server"):
         from gtcw.serve.app import bind, build_app, serve
         from gtcw.serve.errors import log
         from gtcw.serve.scan import ScanEndpoint
@@ -96,7 +98,6 @@ def _backend(arguments: argparse.Namespace, key: Key, defaults: Request) -> "Bac
         from gtcw.serve.relay import Relay
 
         return Relay(reranker, arguments.batch_size)
-    from gtcw.generation.loading import load_engine
     from gtcw.serve.scheduler import Scheduler
 
     engine = load_engine(arguments.model, arguments.device, arguments.dtype)

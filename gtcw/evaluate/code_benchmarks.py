@@ -26,7 +26,7 @@ _PACK_CHECKSUMS = {
 _FIELDS = ("task_id", "prompt", "entry_point", "canonical_solution")
 _EVALPLUS_FIELDS = (*_FIELDS, "base_input", "plus_input", "atol")
 
-_AFTER_PROGRAM = ("\nassert", "\nprint(", "\nif __name__", "\n# Test", "\n# Example", '\n"""', "\n```")
+_AFTER_PROGRAM = ("\nassert", "\nprint(", "\nif __name__", "\n# Test", "\n# Example", '\n"""', "```")
 _AFTER_FUNCTION = (*_AFTER_PROGRAM, "\ndef ", "\nclass ", "\nif ", "\n#", "\n@", "\nimport ", "\nfrom ")
 _LAST_BRACE = "\n}"
 

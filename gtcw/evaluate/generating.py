@@ -1,11 +1,12 @@
 """The generating stage: the missing answers, in units that any process can run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tqdm import tqdm
 
+from gtcw.cluster import run_on_cluster
 from gtcw.evaluate.settings import Setting, evaluation_key
 from gtcw.evaluate.store import Experiment, Sample, Store, digest
 from gtcw.evaluate.tasks import Benchmark, Task
@@ -100,12 +101,24 @@ def run_unit(unit: Unit, starter: Starter | None = None) -> Iterator[Sample]:
         )
 
 
-def generate(units: Sequence[Unit], store: Store, starter: Starter | None = None) -> None:
+def generate(
+    units: Sequence[Unit], store: Store, starter: Starter | None = None, ray: str | None = None
+) -> None:
+    """Run the units here, or on the Ray cluster at `ray`, and store their answers."""
     if not units:
         return
-    total, label = sum(len(unit.orders) for unit in units), f"writing {units[0].experiment.benchmark}"
-    with tqdm(total=total, desc=label, unit="answer", mininterval=2, smoothing=0) as progress:
-        for unit in units:
-            for sample in run_unit(unit, starter):
+    finished: Iterator[tuple[Unit, Iterable[Sample]]] = ((unit, run_unit(unit, starter)) for unit in units)
+    if ray:
+        finished = run_on_cluster(
+            ray, _run_whole, starter, units, wants_gpu=units[0].hardware.device != "cpu"
+        )
+    total = sum(len(unit.orders) for unit in units)
+    with tqdm(total=total, desc="writing", unit="answer", mininterval=2, smoothing=0) as progress:
+        for unit, samples in finished:
+            for sample in samples:
                 store.add_sample(unit.experiment, sample)
                 progress.update()
+
+
+def _run_whole(starter: Starter | None, unit: Unit) -> list[Sample]:
+    return list(run_unit(unit, starter))

@@ -74,6 +74,8 @@ def make_report(
             for view in views
             if _applies(view, setting, [task for task, _ in answers[setting]])
         ]
+        if hardware:
+            detection.replay([(setting, view, answers[setting]) for setting, view in work if view.replays])
         for setting, view in tqdm(work, f"scoring {benchmark.name}", unit="view", delay=5, mininterval=2):
             rows[setting]["detection"][str(view)] = None
             with suppress(NotReplayedError):
@@ -89,20 +91,21 @@ def make_report(
 
 
 def _combined(results: Sequence[Results], baseline: Setting, outcomes: Mapping[str, str]) -> list[Json]:
-    """Quality over all the tested benchmarks of a language, where it has several."""
-    tested = [part for part in results if part.benchmark.tasks[0].tests]
+    """A model's quality over all the tested benchmarks of a language, where it has several."""
+    groups: dict[tuple[str, str], list[Results]] = {}
+    for part in results:
+        if (task := part.benchmark.tasks[0]).tests:
+            groups.setdefault((part.experiment.model, task.language), []).append(part)
     sections = []
-    for language in dict.fromkeys(part.benchmark.tasks[0].language for part in tested):
-        parts = [part for part in tested if part.benchmark.tasks[0].language == language]
+    for (model, _), parts in groups.items():
         if len(parts) > 1:
             answers: dict[Setting, Answers] = {}
             for part in parts:
                 for setting, found in part.answers.items():
                     answers.setdefault(setting, []).extend(found)
             rows = list(_quality_rows(answers, baseline, outcomes).values())
-            sections.append(
-                {"benchmark": " and ".join(part.benchmark.name for part in parts), "settings": rows}
-            )
+            name = " and ".join(part.benchmark.name for part in parts)
+            sections.append({"model": model, "benchmark": name, "settings": rows})
     return sections
 
 
@@ -174,18 +177,34 @@ class _Detection:
         self._unmarked = unmarked
         self._negatives: dict[Any, Observations] = {}
 
-    def figures(self, setting: Setting, view: View, answers: Answers) -> Json:
-        texts = [Text(task, task.program(sample.text), [sample.key]) for task, sample in answers]
-        by_key: dict[int, list[Scored]] = {}
-        for scored in self._scorer.score(setting, view, texts):
-            for key, answer in scored.items():
-                by_key.setdefault(key, []).append(answer)
-        marked = [(answer.task, -answer.evidence.log_p()) for found in by_key.values() for answer in found]
-        keys, tasks = sorted(by_key), {task.id: task for task, _ in answers}
-        negatives = {
+    def replay(self, work: Sequence[tuple[Setting, View, Answers]]) -> None:
+        """Rerun the model prompt by prompt and text by text, so that it reads each once."""
+        wanted = [
+            (text, setting, view)
+            for setting, view, answers in work
+            for texts in self._texts(answers).values()
+            for text in texts
+        ]
+        wanted.sort(key=lambda item: (item[0].task.id, item[2], item[0].program.written))
+        for text, setting, view in tqdm(wanted, "replaying", unit="text", delay=5, mininterval=2):
+            self._scorer.score(setting, view, [text])
+
+    def _texts(self, answers: Answers) -> dict[str, list[Text]]:
+        keys, tasks = sorted({sample.key for _, sample in answers}), {task.id: task for task, _ in answers}
+        return {
+            "marked": [Text(task, task.program(sample.text), [sample.key]) for task, sample in answers],
             "human": [Text(task, task.human, keys) for task in tasks.values() if task.human],
             "unmarked": self._unmarked_texts(tasks, keys),
         }
+
+    def figures(self, setting: Setting, view: View, answers: Answers) -> Json:
+        negatives = self._texts(answers)
+        by_key: dict[int, list[Scored]] = {}
+        for scored in self._scorer.score(setting, view, negatives.pop("marked")):
+            for key, answer in scored.items():
+                by_key.setdefault(key, []).append(answer)
+        marked = [(answer.task, -answer.evidence.log_p()) for found in by_key.values() for answer in found]
+        keys, tasks = sorted(by_key), dict.fromkeys(task.id for task, _ in answers)
         figures = {
             "needed": size_needed([by_key[key] for key in keys])._asdict(),
             "tpr_at_p_1e-3": plain(_flagged(marked)),

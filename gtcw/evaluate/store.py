@@ -27,7 +27,7 @@ class Experiment(NamedTuple):
         return cls(model, benchmark.name, benchmark.prompting, seed, max_tokens)
 
     def place(self, kind: str) -> str:
-        model = f"{Path(self.model).name}-{digest(self.model)[:6]}"
+        model = model_label(self.model)
         return f"{kind}/{model}/{self.benchmark}-{self.prompting}-seed{self.seed}-tokens{self.max_tokens}"
 
 
@@ -42,6 +42,11 @@ class Sample:
     tokens: int
     cut: bool
     regret: float
+
+
+def model_label(model: str) -> str:
+    """A file name, different for two folders of one name."""
+    return f"{Path(model).name}-{digest(model)[:6]}"
 
 
 def program_name(task: Task, answer: str) -> str:

@@ -18,7 +18,7 @@ def render_tables(report: Json) -> str:
             parts += [f"{section['unit'].capitalize()} for 90% detection at p < 1e-6:", _needed(section)]
             parts += ["Single answers, against human / unmarked negatives:", _single(section)]
     for section in report["combined"]:
-        parts += [f"## {section['benchmark']}", _quality(section)]
+        parts += [f"## {section['benchmark']}, {section['model']}", _quality(section)]
     parts.append(
         f"Change and length are paired by task with {report['baseline']}. Brackets are 95% intervals."
     )

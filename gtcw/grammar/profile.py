@@ -120,9 +120,28 @@ def find_profile(name: str) -> Profile | None:
 
 
 def profile_for(name: str) -> Profile:
-    if profile := find_profile(name):
+    """A language with a grammar, or any other that Pygments knows of, which is read word by word."""
+    if profile := find_profile(name) or _rare_names().get(name.lower()):
         return profile
     raise GtcwError(f"unknown language {name!r}; choose one of: {', '.join(profiles())}")
+
+
+def profile_of_rare_path(path: str) -> Profile | None:
+    return _rare_names().get(PurePath(path).suffix.lower())
+
+
+@cache
+def _rare_names() -> dict[str, Profile]:
+    from pygments.lexers import get_all_lexers
+
+    names: dict[str, Profile] = {}
+    for title, aliases, patterns, _ in get_all_lexers(plugins=False):
+        if aliases:
+            ours = next(filter(None, map(find_profile, aliases)), None)
+            profile = ours or Profile(aliases[0], title)
+            for word in (*aliases, *(pattern[1:] for pattern in patterns if pattern.startswith("*."))):
+                names.setdefault(word, profile)
+    return names
 
 
 def language_of_path(path: str | PurePath) -> str | None:

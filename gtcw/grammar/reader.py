@@ -10,6 +10,8 @@ from gtcw.grammar.recogniser import Recogniser, State
 
 # Every text is read as if after a line break, so that its first line is like any other.
 OPENING = b"\n"
+UNSETTLED_PIECES = 6  # later text can still merge or split this many
+LOOK_BEHIND = 8  # bytes that a profile's `after` may inspect
 
 
 class Reader:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtcw.grammar.profile import MARKDOWN, TEXT, language_of_path, profile_for
+from gtcw.grammar.profile import MARKDOWN, TEXT, language_of_path, profile_for, profiles
 from gtcw.mark.fences import regions
 from gtcw.mark.sites import Sites, read_sites
 from gtcw.scanning.acknowledgements import lift_comments
@@ -64,7 +64,10 @@ class Document:
 
 
 def language_named(name: str) -> str:
-    return NOTEBOOK if name.lower() in (NOTEBOOK, "ipynb") else profile_for(name).name
+    if name.lower() in (NOTEBOOK, "ipynb"):
+        return NOTEBOOK
+    named = profile_for(name).name
+    return named if named in profiles() else TEXT
 
 
 def language_of(path: str) -> str:

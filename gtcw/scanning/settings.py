@@ -2,8 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ class Settings:
     rate: float = DEFAULT_RATE  # false findings a line
     alpha: float = DEFAULT_ALPHA  # the pooled test's threshold
     root: Path | None = None  # the folder that `exclude` starts from; by default the current one
+    # Where several repositories are scanned together, the settings of each, by its absolute path.
+    repositories: Mapping[str, "Settings"] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.exclude, list | tuple) or not all(isinstance(p, str) for p in self.exclude):
@@ -62,9 +64,12 @@ def find_settings(folder: str | Path = ".", *, isolated: bool = False) -> Settin
 
 
 def settings_for(paths: Sequence[str | Path], *, isolated: bool = False) -> Settings:
-    """The settings of the folder that holds all of `paths`."""
-    common = os.path.commonpath([os.path.abspath(path) for path in paths or ["."]])
-    return find_settings(common if os.path.isdir(common) else os.path.dirname(common), isolated=isolated)
+    """The settings of the folder that holds all of `paths`, with those of any repository among them."""
+    absolute = [os.path.abspath(path) for path in paths or ["."]]
+    common = os.path.commonpath(absolute)
+    shared = find_settings(common if os.path.isdir(common) else os.path.dirname(common), isolated=isolated)
+    roots = (path for path in absolute if path != common and os.path.lexists(os.path.join(path, ".git")))
+    return replace(shared, repositories={root: find_settings(root, isolated=isolated) for root in roots})
 
 
 def folders_up_to_repository(folder: str | Path) -> list[Path]:

@@ -53,6 +53,7 @@ def _under(
 
 def _in_folder(top: str, settings: Settings, language: str | None) -> Iterator[Source | Skipped]:
     pending = [(top, _ignores_above(top))]
+    applying = [settings, *filter(None, [settings.repositories.get(os.path.abspath(top))])]
     while pending:
         folder, ignores = pending.pop()
         try:
@@ -71,7 +72,7 @@ def _in_folder(top: str, settings: Settings, language: str | None) -> Iterator[S
             is_folder = entry.is_dir(follow_symlinks=False)
             if _is_ignored(absolute + entry.name, is_folder, ignores):
                 yield Skipped(path + "/" * is_folder, IGNORED)
-            elif settings.excludes(absolute + entry.name, is_folder=is_folder):
+            elif any(one.excludes(absolute + entry.name, is_folder=is_folder) for one in applying):
                 yield Skipped(path + "/" * is_folder, EXCLUDED)
             elif is_folder:
                 subfolders.append((path, ignores))

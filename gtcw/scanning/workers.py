@@ -43,7 +43,7 @@ def run_units(job: Job, units: Sequence[Unit], jobs: int) -> Iterator[Outcome]:
     """The units' outcomes, in order."""
     workers = min(jobs, len(units) // _UNITS_A_WORKER)
     if workers < 2:
-        yield from (_run_without_collector(job, unit) for unit in units)
+        yield from (run_without_collector(job, unit) for unit in units)
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
@@ -69,10 +69,10 @@ def _start_worker(job: Job) -> None:
 
 
 def _run_in_worker(unit: Unit) -> Outcome:
-    return _run_without_collector(_job, unit)
+    return run_without_collector(_job, unit)
 
 
-def _run_without_collector(job: Job, unit: Unit) -> Outcome:
+def run_without_collector(job: Job, unit: Unit) -> Outcome:
     """The recogniser's caches hold no garbage, and searching them for it takes a fifth of the time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -8,16 +8,12 @@ import numpy as np
 
 from gtcw.grammar.lexemes import LEXEME
 from gtcw.grammar.profile import MARKDOWN
-from gtcw.grammar.reader import OPENING, reader_for
+from gtcw.grammar.reader import LOOK_BEHIND, OPENING, UNSETTLED_PIECES, reader_for
 from gtcw.grammar.recogniser import State
 from gtcw.mark.fences import regions
 from gtcw.mark.sites import Sites, sites_of
 
 BLOCK_PIECES = 256
-# Both exceed what the lexer needs: later text can still change the last few pieces, and a pattern
-# may look a few bytes back.
-_UNSETTLED_PIECES = 8
-_LOOK_BEHIND = 16
 
 
 class _Block(NamedTuple):
@@ -82,10 +78,10 @@ class _Region:
         starts = [0, *accumulate(block.size for block in blocks)]
         head, tail = _common_ends(old, text)
         first = max(0, min(bisect_right(starts, head), len(blocks)) - 2)
-        rejoin = bisect_left(starts, len(old) - tail + _LOOK_BEHIND)
+        rejoin = bisect_left(starts, len(old) - tail + LOOK_BEHIND)
         if rejoin + 1 < len(blocks):
             growth = len(text) - len(old)
-            pieces = cut(text[: starts[rejoin + 1] + growth], starts[first])[:-_UNSETTLED_PIECES]
+            pieces = cut(text[: starts[rejoin + 1] + growth], starts[first])[:-UNSETTLED_PIECES]
             bounds = list(accumulate(map(len, pieces), initial=starts[first]))
             if starts[rejoin] + growth in bounds:
                 return blocks[:first], pieces[: bounds.index(starts[rejoin] + growth)], blocks[rejoin:]

@@ -33,10 +33,24 @@ def test_bad_input_gets_one_line_and_exit_2(run_gtcw, key_file, tmp_path, comman
     assert_refused(run_gtcw(command, PYTHON_SAMPLE), "no key")
     assert_refused(run_gtcw(command, PYTHON_SAMPLE, "--key", tmp_path), "cannot read")
     assert_refused(run_gtcw(command, PYTHON_SAMPLE, "--key", damaged), "damaged")
-    assert_refused(run_gtcw(command, PYTHON_SAMPLE, "--key", key_file, "--lang", "cobol"), "unknown language")
+    assert_refused(
+        run_gtcw(command, PYTHON_SAMPLE, "--key", key_file, "--lang", "klingon"), "unknown language"
+    )
     assert_refused(run_gtcw(command, "-", "--key", key_file), "--lang")
     assert_refused(run_gtcw(command, binary, "--key", key_file), "binary")
     assert not default_key_path().exists()
+
+
+def test_a_language_without_a_grammar_is_read_word_by_word_and_says_so(run_gtcw, key_file, tmp_path):
+    (script := tmp_path / "stock.RB").write_text("def restock(shelf)\n  shelf.each(&:refill)\nend\n")
+    as_text, *as_ruby = (
+        run_gtcw("detect", script, "--key", key_file, "--format", "json", *named)
+        for named in (["--lang", "text"], ["--lang", "ruby"], [])
+    )
+    assert json.loads(as_text.stdout)["scored"] == 7
+    for result in as_ruby:
+        assert result.stdout == as_text.stdout
+        assert "no grammar for Ruby" in result.stderr
 
 
 def test_detection_imports_no_model_library(key_file):

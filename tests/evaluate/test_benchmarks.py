@@ -52,7 +52,7 @@ def test_own_prompts_as_people_save_them(tmp_path, encoding, end):
         ('{"prompt": "a", "language": "go"}\n[1]', "line 2: expected one JSON object"),
         ('{"prompt": "a"}', "--lang"),
         ('{"prompt": " ", "language": "go"}', "prompt 1 is empty"),
-        ('{"prompt": "a", "language": "cobol"}', "unknown language"),
+        ('{"prompt": "a", "language": "klingon"}', "unknown language"),
         ('{"prompt": 3, "language": "go"}', "hold text"),
         ('{"prompt": "a", "prefix": "b", "language": "go"}', "either"),
     ],

@@ -77,5 +77,5 @@ def test_languages_are_found_by_alias_and_by_extension_in_any_case():
     assert profile_for("C++").name == "cpp"
     assert language_of_path("src/MAIN.PY") == "python"
     assert language_of_path("Makefile") is None
-    with pytest.raises(GtcwError, match=r"unknown language 'cobol'.*python"):
-        profile_for("cobol")
+    with pytest.raises(GtcwError, match=r"unknown language 'klingon'.*python"):
+        profile_for("klingon")

@@ -41,7 +41,7 @@ def project(key, tmp_path, monkeypatch):
         ("marked.py --exclude m*.py", 1, "marked.py:"),
         ("marked.py --exclude m*.py --force-exclude", 0, "not-checked"),
         ("human.py --lang go --verbose", 0, "human.py: read as go"),
-        ("--lang cobol", 2, "unknown language"),
+        ("--lang klingon", 2, "unknown language"),
         ("--rate 0", 2, "rate must be"),
         ("--jobs 0", 2, "jobs must be"),
         ("--head HEAD", 2, "--head goes with --diff"),
