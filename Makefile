@@ -4,7 +4,7 @@ BIN := .venv/bin
 TORCH := torch==2.13.0
 DEMO_MODEL := HuggingFaceTB/SmolLM2-360M-Instruct
 
-.PHONY: demo test lint
+.PHONY: demo test test-extras lint
 
 demo: .venv/has-generate
 	$(BIN)/gtcw generate --lang python --model $(DEMO_MODEL) --batch benchmarks/functions.jsonl \
@@ -15,6 +15,9 @@ demo: .venv/has-generate
 
 test: .venv/has-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" pytest
+
+test-extras: .venv/has-dev
+	$(BIN)/pytest -m extras
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
