@@ -160,8 +160,10 @@ class Recogniser:
     def _settle(self, stacks: Iterable[Stack]) -> Node:
         """The node for `stacks`, with the context forgotten wherever a statement may start."""
         kept, may_start = [], False
-        for stack, _, admitted, _ in map(self._machine.options, stacks):
+        options = self._machine.options
+        for stack in stacks:
             if len(stack) <= _MAX_DEPTH:
+                admitted = options(stack)[0]
                 starts = self._at_statement(admitted)
                 may_start |= starts
                 if not starts or admitted & self._comma:
@@ -182,9 +184,9 @@ class Recogniser:
             node = Node()
             node.owner, node.stacks, node.admitted = self, stacks, 0
             may_start = False
-            for options in map(self._machine.options, stacks):
-                node.admitted |= options.admitted
-                may_start |= self._at_statement(options.admitted)
+            for admitted, _, _, _ in map(self._machine.options, stacks):
+                node.admitted |= admitted
+                may_start |= self._at_statement(admitted)
             node.signature = STATEMENT if may_start else self._bits(node.admitted)
             self._nodes[stacks] = node
         return node

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gtcw.grammar.lexemes import Lexemes, Role, Trait
+from gtcw.grammar.lexemes import LEXEME, Lexemes, Role, Trait
 from gtcw.grammar.profile import Profile
 from gtcw.grammar.recogniser import REJECTED, STATEMENT, signature_mask
 
@@ -145,6 +145,16 @@ class Reading:
                 _seal(context + wholes * _WEIGHTS[0], Channel.NAME)[longer], anchors[longer], triggers[longer]
             ),
         )
+
+
+@cache
+def separator(profile: Profile) -> Lexemes:
+    """Lexemes of no length that end one text and start the next, as far as any site can tell."""
+    lexemes = np.zeros(PROSE_CONTEXT + (FRESH_WINDOW if profile.wheel else 0), LEXEME)
+    lexemes["role"] = Role.PUNCTUATION
+    lexemes["role"][:PROSE_CONTEXT] = Role.PROSE
+    lexemes["rules_after"] = _rules_after_anything(profile)
+    return lexemes
 
 
 def rebound(binding: Digests, first_word: int, other_words: NDArray[np.uint32]) -> Digests:

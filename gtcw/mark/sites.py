@@ -1,5 +1,6 @@
 """The sites of a finished text: one pure function of text and language."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gtcw.grammar.lexemes import Lexemes
-from gtcw.grammar.profile import MARKDOWN, Profile
-from gtcw.grammar.reader import OPENING, reader_for
-from gtcw.mark.fences import regions
-from gtcw.mark.rules import Digests, Reading
+from gtcw.grammar.lexemes import LEXEME, Lexemes
+from gtcw.grammar.profile import MARKDOWN, TEXT, Profile
+from gtcw.grammar.reader import OPENING, Reader, reader_for
+from gtcw.mark.fences import Region, regions
+from gtcw.mark.rules import Digests, Reading, separator
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,25 @@ def channels_of(digests: Digests) -> NDArray[np.uint8]:
 
 def read_sites(source: bytes, language: str) -> Sites:
     reader = reader_for(language)
-    if reader.profile.name == MARKDOWN:
-        return Sites.join(
-            read_sites(source[start:end], fence.language() if fence else "text").shifted(start)
-            for start, end, fence in regions(source)
-        )
-    return sites_of(reader.read_text(source)[0], reader.profile)
+    if reader.profile.name != MARKDOWN:
+        return sites_of(reader.read_text(source)[0], reader.profile)
+    by_language = defaultdict(list)
+    for region in regions(source):
+        by_language[region.fence.language() if region.fence else TEXT].append(region)
+    sites = Sites.join(_read_regions(source, own, reader_for(name)) for name, own in by_language.items())
+    return sites[sites.starts.argsort(kind="stable")]
+
+
+def _read_regions(source: bytes, own: list[Region], reader: Reader) -> Sites:
+    """Each is a text of its own, but the rules run once: most are too short to pay for a run."""
+    records, position = bytearray(), 0
+    for start, end, _ in own:
+        gap = separator(reader.profile).copy()
+        gap["length"][0] = gap["blank"][0] = start - position
+        records += gap.tobytes() + reader.read_text(source[start:end])[0].tobytes()
+        position = end + len(OPENING)
+    sites = sites_of(np.frombuffer(records, LEXEME), reader.profile)
+    return sites[sites.starts < sites.ends]
 
 
 def sites_of(lexemes: Lexemes, profile: Profile) -> Sites:

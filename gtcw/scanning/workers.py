@@ -5,7 +5,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from gtcw.errors import GtcwError
 from gtcw.scanning.results import Skipped
@@ -43,7 +43,8 @@ def run_units(job: Job, units: Sequence[Unit], jobs: int) -> Iterator[Outcome]:
     """The units' outcomes, in order."""
     workers = min(jobs, len(units) // _UNITS_A_WORKER)
     if workers < 2:
-        yield from (run_without_collector(job, unit) for unit in units)
+        with _without_collector():  # once for all, since each pause ends in a search
+            yield from (run_unit(job, unit) for unit in units)
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
@@ -73,11 +74,17 @@ def _run_in_worker(unit: Unit) -> Outcome:
 
 
 def run_without_collector(job: Job, unit: Unit) -> Outcome:
+    with _without_collector():
+        return run_unit(job, unit)
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
     """The recogniser's caches hold no garbage, and searching them for it takes a fifth of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return run_unit(job, unit)
+        yield
     finally:
         if was_enabled:
             gc.enable()

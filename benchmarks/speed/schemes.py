@@ -1,9 +1,7 @@
-"""Marking and model-free detection beside transformers and MarkLLM, in CPU time on one thread.
+"""Each scheme's marking and model-free detection, beside transformers and MarkLLM where they have it.
 
-    python benchmarks/schemes_speed.py [--markllm CHECKOUT] [--top-k N]
-
-Marking is the time from a step's real gpt2 logits to its token. The overhead is that, less the same
-library's plain sampling. Detection is the time from a text to its score, tokenising included.
+Marking is the time from a step's real gpt2 logits to its token, over the whole vocabulary. The overhead
+is that, less the same library's plain sampling. Detection is from a text to its score, tokenising included.
 """
 
 import argparse
@@ -12,6 +10,7 @@ import io
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,18 +19,19 @@ import numpy as np
 import torch
 import transformers
 
+from benchmarks.speed.timing import KEY, Row
 from gtcw.generation.api import generate
 from gtcw.generation.loading import load_engine
 from gtcw.mark.keys import Key
-from gtcw.schemes import load_scheme
+from gtcw.schemes import SCHEMES, load_scheme
 from gtcw.schemes.detector import Detector
 from gtcw.schemes.foreign.settings import ForeignKey
 from gtcw.schemes.scheme import Setting
 from gtcw.schemes.step import Sampling, Step
 
 MODEL = "openai-community/gpt2"
-KEY = Key(bytes(32))
 TOKENS, STEPS, RESAMPLES = 200, 40, 2
+OWN_WRITERS = ("gtcw", "rerank")  # which choose among whole continuations
 Pick = Callable[[torch.Tensor, torch.Tensor], Any]
 
 
@@ -161,10 +161,10 @@ def markllm_peers(checkout: Path, tokenizer: Any) -> Iterator[Peer]:
 
 
 class Workload:
-    def __init__(self, top_k: int) -> None:
+    def __init__(self) -> None:
         engine: Any = load_engine(MODEL)
         self.engine = engine
-        prefix = (Path(__file__).parents[1] / "LICENSE").read_text()
+        prefix = (Path(__file__).parents[2] / "LICENSE").read_text()
         self.text = generate(
             key=KEY,
             lang="text",
@@ -178,11 +178,14 @@ class Workload:
         self.tokens = self.engine.encode(self.text + prefix)[:TOKENS]
         self.text = self.engine.tokenizer.decode(self.tokens)
         self.logits = self.engine.read(self.tokens[: STEPS + 5])
-        self.sampling = Sampling(top_k=top_k)
+        self.sampling = Sampling()
+
+    def _embed(self, tokens: Any) -> Any:
+        return self.engine.input_embeddings[tokens].numpy()
 
     def ours(self, scheme: Any) -> float:
         random = np.random.default_rng(0)
-        setting = Setting(KEY, "text", self.engine.vocabulary, [], self.sampling, random)
+        setting = Setting(KEY, "text", self.engine.vocabulary, [], self.sampling, random, self._embed)
         mark = scheme.marker(setting) if scheme else lambda step: step.odds.draw(random)
         ends = range(6, STEPS + 6)
         return (
@@ -196,57 +199,43 @@ class Workload:
 
     def theirs(self, pick: Pick) -> float:
         ids, logits = torch.tensor([self.tokens]), torch.from_numpy(self.logits)
-        cut = (
-            transformers.TopKLogitsWarper(self.sampling.top_k)
-            if self.sampling.top_k
-            else lambda _, row: row.clone()
-        )
         ends = range(6, STEPS + 6)
-        return (
-            best_time(lambda: [pick(ids[:, :end], cut(ids, logits[end - 1 : end])) for end in ends]) / STEPS
-        )
+        return best_time(lambda: [pick(ids[:, :end], logits[end - 1 : end].clone()) for end in ends]) / STEPS
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--markllm", type=Path, help="a checkout of THU-BPM/MarkLLM")
-    parser.add_argument("--top-k", type=int, default=0, help="default: the whole vocabulary, our worst case")
-    arguments = parser.parse_args()
-    torch.set_num_threads(1)
-    work = Workload(arguments.top_k)
+def rows(arguments: argparse.Namespace) -> Iterator[Row]:
+    work = Workload()
     tokenizer = work.engine.tokenizer
     our_plain, their_plain = work.ours(None), work.theirs(sample)
-    print(f"Plain sampling: ours {our_plain * 1e3:.2f} ms a token, PyTorch's {their_plain * 1e3:.2f}.\n")
-    print(
-        "| scheme | peer | overhead, ms a token | the peer's | detection, ms | the peer's | times as fast |"
-    )
-    print("|---" * 7 + "|")
-    peers = [
-        *transformers_peers(tokenizer),
-        *(markllm_peers(arguments.markllm, tokenizer) if arguments.markllm else ()),
-    ]
-    peer_times: dict[Any, float] = {}
+    peers = [*transformers_peers(tokenizer)]
+    if arguments.markllm:
+        peers += markllm_peers(arguments.markllm, tokenizer)
+    their_detection = cache(lambda detect: best_time(lambda: detect(work.text)))
+
+    def our_detection(scheme: Any, key: Key) -> float:
+        detector = Detector(scheme, tokenizer)
+        return best_time(lambda: detector.evidence(work.text, "text", key).log_p())
+
     for peer in peers:
-        scheme, cells = load_scheme(peer.scheme, peer.options), ["-"] * 5
+        scheme = load_scheme(peer.scheme, peer.options)
+        name = " ".join(
+            [f"`{peer.scheme}`", *(f"{option}={value}" for option, value in peer.options.items())]
+        )
         if peer.pick:
-            cells[:2] = [
-                f"{1e3 * took:.2f}"
-                for took in (work.ours(scheme) - our_plain, work.theirs(peer.pick) - their_plain)
-            ]
+            ours, theirs = work.ours(scheme), work.theirs(peer.pick)
+            if theirs > their_plain:
+                yield Row(name, "overhead a token", ours - our_plain, peer.name, theirs - their_plain, 0.5)
+            else:  # its rule replaces PyTorch's slow sampler, so it has no overhead to compare with
+                yield Row(name, "logits to token", ours, peer.name, theirs, 0.5)
         if peer.detect:
-            ours, theirs = time_detection(peer, Detector(scheme, tokenizer), work.text, peer_times)
-            cells[2:] = [f"{1e3 * ours:.2f}", f"{1e3 * theirs:.1f}", f"{theirs / ours:.1f}"]
-        name = " ".join([peer.scheme, *(f"{option}={value}" for option, value in peer.options.items())])
-        print(f"| {' | '.join([name, peer.name, *cells])} |", flush=True)
+            ours, theirs = our_detection(scheme, peer.key), their_detection(peer.detect)
+            yield Row(name, f"detect {TOKENS} tokens", ours, peer.name, theirs, 0.1)
 
-
-def time_detection(peer: Peer, detector: Detector, text: str, known: dict[Any, float]) -> tuple[float, float]:
-    detect = peer.detect
-    assert detect
-    if detect not in known:
-        known[detect] = best_time(lambda: detect(text))
-    return best_time(lambda: detector.evidence(text, "text", peer.key).log_p()), known[detect]
-
-
-if __name__ == "__main__":
-    main()
+    tokenising = best_time(lambda: tokenizer(work.text))
+    for name in sorted(set(SCHEMES) - {peer.scheme for peer in peers}):
+        scheme = load_scheme(name)
+        if scheme.is_written and name not in OWN_WRITERS:
+            yield Row(f"`{name}`", "logits to token", work.ours(scheme), "plain PyTorch", their_plain)
+        if scheme.is_written and "model" not in scheme.needs:
+            ours = our_detection(scheme, KEY)
+            yield Row(f"`{name}`", f"detect {TOKENS} tokens", ours, "tokenising", tokenising)

@@ -1,0 +1,1 @@
+"""Times every interface beside its peer. For Linux; see `python -m benchmarks.speed --help`."""
