@@ -10,7 +10,9 @@ from gtcw.generation.tuning import STRENGTHS, WRITERS
 def add_writing(parser: argparse.ArgumentParser) -> None:
     add_scheme(parser)
     parser.add_argument("--strength", choices=STRENGTHS, default="balanced")
-    parser.add_argument("--writer", choices=WRITERS, default="lookahead")
+    parser.add_argument(
+        "--writer", choices=WRITERS, help="default: renaming for balanced code, else lookahead"
+    )
 
 
 def request_of(arguments: argparse.Namespace, language: str) -> Request:

@@ -47,7 +47,7 @@ class Setting:
         setting = cls(scheme, tuple(sorted((name, _spelled(value)) for name, value in options.items())))
         request = setting.request()
         if scheme == _OURS:
-            tuning_for(request.writer, request.strength, request.options)
+            tuning_for(request.writer or "lookahead", request.strength, request.options)
         elif setting.is_marked:
             load_scheme(scheme, request.options)
         elif request.options:

@@ -81,8 +81,11 @@ class Drafts:
         return digest in draft.total.digests or digest in self._old_sites
 
     def uses(self, draft: Draft, name: int) -> bool:
-        """Whether the code so far holds a name, given as the lexer's hash of it."""
+        """Whether the code so far holds a name, or one with this first word, given as the lexer's hash."""
         return name in self._old_names or name in draft.names or name in draft.step.pending_names
+
+    def uses_exactly(self, draft: Draft, name: int) -> bool:
+        return self.uses(draft, ~name)
 
     def colour_excesses(self, digests: Digests) -> NDArray[np.float64]:
         """Each site's green draws above chance."""

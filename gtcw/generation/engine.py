@@ -60,4 +60,7 @@ class Writer(Protocol):
         """What is settled so far. Later steps only add to it."""
 
     def advance(self, logits: Logits) -> list[Row]:
-        """Take the logits of the rows last asked for, and ask for the next; none when finished."""
+        """Take the logits of the rows last asked for, and ask for the next; none when finished.
+
+        Asking for none before then has the model read the prompt and `answer` afresh.
+        """

@@ -39,6 +39,11 @@ class Job:
         return self.answer.finish is not None
 
     @property
+    def context(self) -> list[int]:
+        """What the model must read before it can go on."""
+        return [*self.prompt.tokens, *self.answer.tokens]
+
+    @property
     def text(self) -> str:
         """The text that is certain so far, in whole characters."""
         certain = self._limits.certain_text(self.answer)[len(self.prompt.taken_back) :]
@@ -52,7 +57,7 @@ class Job:
 
     def receive(self, logits: Logits) -> None:
         self.rows = self._writer.advance(logits)
-        if self.finished:
+        if not self.rows:
             self.close()
 
     def close(self) -> None:
@@ -87,11 +92,11 @@ def advance(engine: Engine, jobs: Sequence[Job]) -> None:
         for job, logits in zip(running, step_shared(engine, work), strict=True):
             job.receive(logits)
     for alike in _by_prompt(new):
-        shares, logits = open_shared(engine, alike[0].prompt.tokens, len(alike))
+        shares, logits = open_shared(engine, alike[0].context, len(alike))
         for job, share in zip(alike, shares, strict=True):
             job.share = share
         for job in alike:
-            start = job.prompt.taken_back
+            start = b"" if job.answer.tokens else job.prompt.taken_back
             job.receive(
                 np.where(_starting_with(engine.vocabulary, start), logits, -np.inf) if start else logits
             )
@@ -123,7 +128,7 @@ def run_jobs(engine: Engine, jobs: Iterable[Job], batch_size: int) -> Iterator[J
 
 
 def _by_prompt(jobs: Iterable[Job]) -> Iterator[list[Job]]:
-    return (list(alike) for _, alike in groupby(jobs, lambda job: job.prompt.tokens))
+    return (list(alike) for _, alike in groupby(jobs, lambda job: job.context))
 
 
 def stream_job(engine: Engine, job: Job) -> Iterator[str]:

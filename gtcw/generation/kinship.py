@@ -3,7 +3,7 @@
 A model that is sure of `i` gives `idx` and `length` much the same small chance, yet only one is harmless.
 """
 
-from itertools import product
+from functools import cache
 
 # A word may stand for any other on its line. Those after a bar are built-ins somewhere, and only give way.
 _GROUPS = b"""
@@ -82,13 +82,20 @@ radius r rad
 height h
 width w
 """
-_SYNONYMS = {
-    pair
-    for line in _GROUPS.splitlines()
-    for pair in product(line.replace(b"|", b"").split(), line.partition(b"|")[0].split())
-}
-USUAL_NAMES = frozenset(own for own, _ in _SYNONYMS)
+_LINES = [(line.replace(b"|", b"").split(), line.partition(b"|")[0].split()) for line in _GROUPS.splitlines()]
+USUAL_NAMES = frozenset(word for words, _ in _LINES for word in words)
 
 
-def are_kin(own: bytes, other: bytes) -> bool:
-    return (own, other) in _SYNONYMS
+@cache
+def _lines_of(word: bytes) -> list[list[bytes]]:
+    return [others for words, others in _LINES if word in words]
+
+
+def kin_of(word: bytes) -> list[bytes]:
+    return [other for others in _lines_of(word) for other in others] if word in USUAL_NAMES else []
+
+
+def usual_sense(word: bytes) -> list[bytes]:
+    """The line that `word` starts, or its only one."""
+    lines = _lines_of(word) if word in USUAL_NAMES else []
+    return next((others for others in lines if others[0] == word or len(lines) == 1), [])

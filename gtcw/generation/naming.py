@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gtcw.generation.draft import Draft
 from gtcw.generation.engine import Logits
 from gtcw.generation.judge import Judge
-from gtcw.generation.kinship import are_kin
+from gtcw.generation.kinship import kin_of
 from gtcw.generation.sampling import candidates
 from gtcw.grammar.lexemes import Role
 from gtcw.mark.rules import rebound
@@ -50,7 +50,7 @@ def offered_names(judge: Judge, draft: Draft, token: int, logits: Logits) -> Nam
         match = _NAME_START.fullmatch(judge.pieces[other])
         if match and other != token and match[1] == own[1] and match[2].decode() not in reserved:
             cost = float(logits[token] - logits[other]) * (
-                tuning.kin_price if are_kin(own[2], match[2]) else 1
+                tuning.kin_price if match[2] in kin_of(own[2]) else 1
             )
             if cost <= tuning.name_regret:
                 words[other], costs[other] = match[2], cost

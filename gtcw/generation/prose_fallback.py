@@ -37,4 +37,8 @@ class ProseFallback:
             ([*self._rows[parent][0], token], verbatim.after(self._rows[parent][1], pieces[token]))
             for parent, token in rows
         ]
+        if not rows:  # the model will read the answer afresh
+            self._rows = [
+                ([*setting.prompt, *self.answer.tokens], verbatim.after(verbatim.first, self.answer.text))
+            ]
         return rows

@@ -25,7 +25,7 @@ class Request:
     scheme: str = "gtcw"
     options: Mapping[str, str] = field(default_factory=dict)
     strength: str = "balanced"
-    writer: str = "lookahead"
+    writer: str | None = None  # by default, the one that suits the strength and the language
     temperature: float = 0.0
     top_k: int = 0
     top_p: float = 1.0

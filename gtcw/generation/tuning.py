@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
 from gtcw.errors import GtcwError
+from gtcw.grammar.profile import MARKDOWN, profile_for
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Tuning:
 
 
 STRENGTHS = ("balanced", "strong")
-WRITERS = ("lookahead", "per-step")
+WRITERS = ("renaming", "lookahead", "per-step")
 
 _STRONG = Tuning(
     max_regret=3,
@@ -60,11 +61,18 @@ _STRONG = Tuning(
     margin=6,
 )
 _PRESETS = {
+    ("renaming", "balanced"): Tuning(green_temperature=0.85),
+    ("renaming", "strong"): replace(_STRONG, green_temperature=0.7),
     ("lookahead", "balanced"): Tuning(),
     ("lookahead", "strong"): _STRONG,
     ("per-step", "balanced"): Tuning(green_temperature=0.85),
     ("per-step", "strong"): replace(_STRONG, green_temperature=0.7),
 }
+
+
+def usual_writer(strength: str, language: str) -> str:
+    has_names = language == MARKDOWN or profile_for(language).wheel
+    return "renaming" if strength == "balanced" and has_names else "lookahead"
 
 
 def tuning_for(writer: str, strength: str, options: Mapping[str, str] | None = None) -> Tuning:

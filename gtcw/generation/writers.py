@@ -10,12 +10,13 @@ from gtcw.generation.paths import Search
 from gtcw.generation.per_step import Cursor, shifted
 from gtcw.generation.prompts import Prompt
 from gtcw.generation.prose_fallback import ProseFallback
+from gtcw.generation.renamer import Renamer
 from gtcw.generation.request import UNMARKED, Request
 from gtcw.generation.rerank_scheme import Rerank, RerankWriter
 from gtcw.generation.sampling import Sampler
 from gtcw.generation.scheme_writers import scheme_writer, setting_of, token_scheme
 from gtcw.generation.step_writer import StepWriter
-from gtcw.generation.tuning import tuning_for
+from gtcw.generation.tuning import tuning_for, usual_writer
 from gtcw.mark.keys import Key
 
 
@@ -38,9 +39,12 @@ def make_writer(engine: Engine, key: Key, request: Request, prompt: Prompt, limi
 def _our_writer(
     engine: Engine, key: Key, request: Request, prompt: Prompt, limits: Limits, sampler: Sampler
 ) -> Writer:
-    tuning = tuning_for(request.writer, request.strength, request.options)
+    writer = request.writer or usual_writer(request.strength, prompt.surroundings.language)
+    tuning = tuning_for(writer, request.strength, request.options)
     judge = Judge(key, engine.vocabulary, prompt.surroundings, tuning)
-    if request.writer == "lookahead":
+    if writer == "renaming":
+        return Renamer(judge, prompt, limits, sampler)
+    if writer == "lookahead":
         return Lookahead(Search(judge, limits, sampler).root(), tuning)
     return StepWriter(_per_step(Cursor(judge), sampler), limits)
 

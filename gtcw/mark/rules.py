@@ -89,10 +89,11 @@ class Reading:
         return self._lexemes.take(np.concatenate([words, self._code_at[first:count]]))
 
     def local_names(self, start: int, end: int) -> list[int]:
-        """The `whole` and `first_word` of each local name among the lexemes from `start` to `end`."""
+        """The `whole`, `first_word` and `~whole` of each local name among these lexemes."""
         first, last = self._code_at.searchsorted((start, end))
         names = self._code[first:last].compress(self._is_local[first:last])
-        return [*names["whole"].tolist(), *names["first_word"].tolist()]
+        wholes = names["whole"].tolist()
+        return [*wholes, *names["first_word"].tolist(), *(~whole for whole in wholes)]
 
     def declares(self, anchor: int) -> bool:
         """Whether what precedes the name at `anchor` shows that it is being declared."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from gtcw.errors import GtcwError
@@ -21,6 +22,19 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    def spell(self, text: bytes) -> list[int]:
+        """Tokens for a few bytes in the middle of a text, each the longest that fits."""
+        tokens = []
+        while text:
+            size = next(size for size in range(len(text), 0, -1) if text[:size] in self._by_piece)
+            tokens.append(self._by_piece[text[:size]])
+            text = text[size:]
+        return tokens
+
+    @cached_property
+    def _by_piece(self) -> dict[bytes, int]:
+        return {piece: token for token, piece in enumerate(self.pieces)}
 
     def join(self, tokens: Iterable[int]) -> bytes:
         return b"".join(map(self.pieces.__getitem__, tokens))

@@ -20,6 +20,7 @@ from gtcw.serve.scan import ScanEndpoint
 from gtcw.serve.scheduler import Scheduler
 from gtcw.serve.writing import Writing
 from tests.conftest import SMALL_MODEL
+from tests.scanning.marked import WORDS
 from tests.serve.servers import Server
 
 RIVALS = ["alder", "basin", "cedar", "delta"]
@@ -31,6 +32,12 @@ def numerals(lines):
     return "".join(
         f"item.{chr(97 + n % 26)}{'x' * (n // 26)} = 1 + 1 * 1 - 1 / 1 + 1;\n" for n in range(lines)
     )
+
+
+def declarations(language):
+    """Enough new variables for their names to show the mark."""
+    form = {"python": "{} = 1", "go": "{} := 1", "rust": "let {} = 1;", "java": "int {} = 1;"}[language]
+    return "".join(form.format(f"max_{word}") + "\n" for word in WORDS)
 
 
 @dataclass(eq=False)
@@ -88,7 +95,7 @@ class ScriptedEngine:
     def _logits(self, progress, rows):
         token = progress.script[min(progress.written, len(progress.script) - 1)]
         piece = self.vocabulary.pieces[token]
-        logits = np.full((rows, len(self.vocabulary)), -40, np.float32)
+        logits = np.full((rows, len(self.vocabulary)), -20, np.float32)
         if self.doubt and piece.strip().isalpha():
             logits[:, self._rivals[" " * piece.startswith(b" ")]] = -0.01
         if self.doubt and piece.isdigit():

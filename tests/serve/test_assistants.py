@@ -12,7 +12,7 @@ import gtcw
 from gtcw.generation.guessing import around_chat, around_gap, guess_language
 from gtcw.generation.infill import Gap, find_gap
 from gtcw.mark.sites import read_sites
-from tests.serve.scripted import numerals
+from tests.serve.scripted import declarations
 
 AIDER = shutil.which(os.environ.get("AIDER", "aider"))
 PREFIX, SUFFIX = "package main\n\nfunc main() {\n\titem := load()\n", "\n}\n"
@@ -49,7 +49,7 @@ def is_marked_go(key, text):
 
 
 def test_continue_autocomplete(server, model, key):
-    model.say(numerals(12))
+    model.say(declarations("go"), doubt=False)
     body = {
         "model": "qwen2.5-coder",
         "prompt": f"<|fim_prefix|>\n// main.go\n{PREFIX}<|fim_suffix|>{SUFFIX}<|fim_middle|>",
@@ -65,7 +65,7 @@ def test_continue_autocomplete(server, model, key):
 
 
 def test_zed_prediction(server, model, key):
-    model.say(numerals(12))
+    model.say(declarations("go"), doubt=False)
     prompt = f"<|fim_prefix|>{PREFIX}<|fim_suffix|>{SUFFIX}<|fim_middle|>"
     body = {"model": "qwen", "prompt": prompt, "max_tokens": 512, "stop": QWEN_STOPS}
     reply = Completion.model_validate(server.post("/v1/completions", body).json())
@@ -164,8 +164,8 @@ def run_aider(server, folder, *arguments):
 
 OLD = "def scale(item):\n    return item * 1 + 1\n"
 EDITS = {
-    "diff": f"calc.py\n```python\n<<<<<<< SEARCH\n{OLD}=======\n{OLD}{numerals(12)}>>>>>>> REPLACE\n```\n",
-    "whole": f"calc.py\n```\n{OLD}{numerals(12)}```\n",
+    "diff": f"calc.py\n```python\n<<<<<<< SEARCH\n{OLD}=======\n{OLD}{declarations('python')}>>>>>>> REPLACE\n```\n",
+    "whole": f"calc.py\n```\n{OLD}{declarations('python')}```\n",
 }
 
 
@@ -173,7 +173,7 @@ EDITS = {
 @pytest.mark.parametrize("edit_format", EDITS)
 def test_aider_applies_a_marked_edit(server, model, key, tmp_path, edit_format):
     (tmp_path / "calc.py").write_text(OLD)
-    model.say(EDITS[edit_format])
+    model.say(EDITS[edit_format], doubt=False)
     run = run_aider(server, tmp_path, "--edit-format", edit_format, "--message", "Add the sums.", "calc.py")
     edited = (tmp_path / "calc.py").read_text()
     assert "Applied edit to calc.py" in run.stdout, run.stdout + run.stderr

@@ -8,7 +8,7 @@ from openai.types import Completion
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 import gtcw
-from tests.serve.scripted import ScriptedEngine, numerals, serving
+from tests.serve.scripted import ScriptedEngine, declarations, serving
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client on /v1/completions
 ASK = [{"role": "user", "content": "Help me."}]
@@ -61,7 +61,7 @@ def test_replies_have_the_official_shapes(server, model):
     ],
 )
 def test_a_fence_is_marked_in_its_own_language(client, model, key, opening, language):
-    model.say(f"Here it is.\n{opening}\n{numerals(12)}```\nDone.")
+    model.say(f"Here it is.\n{opening}\n{declarations(language)}```\nDone.", doubt=False)
     answer = chat(client).choices[0].message.content
     assert gtcw.detect(answer.split("```")[1].partition("\n")[2], key=key, lang=language).p_value < 1e-6
 

@@ -38,7 +38,9 @@ def answer(model, key, script, **settings):
     return "".join(stream_job(model, start_job(model, key, request, Prompt([1], around_chat([ASKED])))))
 
 
-@pytest.mark.parametrize("settings", [{}, {"strength": "strong"}, {"writer": "per-step"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"writer": "lookahead"}, {"strength": "strong"}, {"writer": "per-step"}], ids=str
+)
 @pytest.mark.parametrize("kept", KEPT.values(), ids=KEPT)
 def test_it_is_kept_and_marking_goes_on_around_it(model, key, kept, settings):
     before, found, after = answer(model, key, PROSE + kept + NEW, **settings).partition(kept)
@@ -47,8 +49,17 @@ def test_it_is_kept_and_marking_goes_on_around_it(model, key, kept, settings):
     assert after != NEW
 
 
+@pytest.mark.parametrize("kept", KEPT.values(), ids=KEPT)
+def test_the_default_writer_keeps_it_too(model, key, kept):
+    before, found, _ = answer(model, key, PROSE + kept).partition(kept)
+    assert found
+    assert before != PROSE
+
+
 def test_copying_that_resumes_after_new_code_is_kept(model, key):
-    written = answer(model, key, f"```python\nimport os\n{NEW}limit = 1 + 1\n{NEW}    return size\n```")
+    written = answer(
+        model, key, f"```python\nimport os\n{NEW}limit = 1 + 1\n{NEW}    return size\n```", writer="lookahead"
+    )
     assert NEW not in written
     assert "\nlimit = 1 + 1\n" in written
     assert written.endswith("\n    return size\n```")
