@@ -47,7 +47,7 @@ _SURELY_BOUND = re.compile(
 
 def names_in(prompt: bytes) -> set[bytes]:
     """The words that may name something in code: all but the longer ones of plain sentences."""
-    names = set()
+    names: set[bytes] = set()
     for line in prompt.splitlines():
         is_sentence = line[:1].isupper() and not _ABOUT_CODE.search(line)
         names.update(word for word in re.findall(rb"\w+", line) if len(word) < 3 or not is_sentence)

@@ -16,8 +16,9 @@ from gtcw.mark.verdict import DEFAULT_ALPHA, Count, Detection, Verdict
 # tested alone. Each view gets an equal share of the error budget.
 VIEWS = (tuple(Channel), (Channel.SHAPE,), (Channel.NAME, Channel.BINDING))
 
-# The share of green draws in text marked at the default strength.
-_TYPICAL_GREEN = {Channel.SHAPE: 0.525, Channel.NAME: 0.55, Channel.BINDING: 0.61, Channel.PROSE: 0.58}
+# The share of green draws at the default strength, which leaves the shape and the comments of code alone.
+_TYPICAL_IN_CODE = {Channel.SHAPE: 0.5, Channel.NAME: 0.55, Channel.BINDING: 0.61, Channel.PROSE: 0.5}
+_TYPICAL_IN_PROSE = _TYPICAL_IN_CODE | {Channel.PROSE: 0.58}
 
 
 def log_p_value(counts: dict[Channel, Count]) -> float:
@@ -31,7 +32,8 @@ def log_p_value(counts: dict[Channel, Count]) -> float:
 def typical_log_p(digests: Digests) -> float:
     """The p-value that marked text with such distinct sites reaches about half the time."""
     scored = _by_channel(digests, draws(digests))
-    return log_p_value({c: Count(scored[c], round(scored[c] * _TYPICAL_GREEN[c])) for c in Channel})
+    typical = _TYPICAL_IN_CODE if scored[Channel.SHAPE] else _TYPICAL_IN_PROSE
+    return log_p_value({c: Count(scored[c], round(scored[c] * typical[c])) for c in Channel})
 
 
 def _by_channel(digests: Digests, values: NDArray[np.integer]) -> list[int]:

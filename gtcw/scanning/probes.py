@@ -26,8 +26,8 @@ from gtcw.schemes.sites import SiteScheme
 # What the search expects of a marked site, in standard deviations of its green count. A wrong guess
 # costs power only.
 _HYPOTHESES = (
-    {Channel.SHAPE: 0.03, Channel.NAME: 0.15, Channel.BINDING: 0.6, Channel.PROSE: 0.1},  # faint
-    {Channel.SHAPE: 0.08, Channel.NAME: 0.25, Channel.BINDING: 1.0, Channel.PROSE: 0.2},  # balanced
+    {Channel.SHAPE: 0, Channel.NAME: 0.25, Channel.BINDING: 0.9, Channel.PROSE: 0},  # names alone
+    {Channel.SHAPE: 0.05, Channel.NAME: 0.2, Channel.BINDING: 0.7, Channel.PROSE: 0.17},  # faint throughout
     {Channel.SHAPE: 0.3, Channel.NAME: 0.5, Channel.BINDING: 0.9, Channel.PROSE: 0.4},  # strong
     {Channel.SHAPE: 0.22, Channel.NAME: 0, Channel.BINDING: 0, Channel.PROSE: 0},  # strong, then renamed
 )

@@ -57,6 +57,11 @@ def test_green_names_are_found_although_the_shape_is_noise(key):
     assert found.log_p == pytest.approx(math.log(3) + stats.binom.logsf(green - 1, scored, 0.5))
 
 
+def test_code_without_variables_is_too_short_however_long(key):
+    source = "".join(f"report.add{n}({n}, 'x')  # entry number {n} of {n * 7}\n" for n in range(2000))
+    assert gtcw.detect(source, key=key, lang="python").verdict == "too-short"
+
+
 def test_short_text_is_too_short_and_long_text_has_none(key):
     assert gtcw.detect("", key=key, lang="python").verdict == "too-short"
     assert gtcw.detect("x = 1", key=key, lang="python").verdict == "too-short"

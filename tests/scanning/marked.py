@@ -45,11 +45,14 @@ def _surplus(colours, text, language):
 def write_code(key, lines=60, language="python", seed=0, tries=12):
     """Whole functions of ten lines, named `task_SEED_N`. A `key` of None leaves them unmarked."""
     rng = random.Random(f"{seed} {key and key.fingerprint}")
+    names = random.Random(seed)
     colours = key and Colours(key)
     functions = []
     for number in range(lines // (BODY_LINES + 2)):
         header, _, end = SHAPES.get(language, (_line(rng, "text"), "", "\n"))
         written = [header.format(f"task_{seed}_{number}")]
+        if language == "python" and not key:  # code with few variables is too short to tell
+            written[0] = written[0].replace("item", ", ".join(["item", *names.sample(WORDS, 10)]))
         for _ in range(BODY_LINES):
             options = [_line(rng, language) for _ in range(tries if key else 1)]
             context = "".join([written[0], *written[1:][-1:]])

@@ -163,9 +163,10 @@ def run_aider(server, folder, *arguments):
 
 
 OLD = "def scale(item):\n    return item * 1 + 1\n"
+NEW = declarations("python")
 EDITS = {
-    "diff": f"calc.py\n```python\n<<<<<<< SEARCH\n{OLD}=======\n{OLD}{declarations('python')}>>>>>>> REPLACE\n```\n",
-    "whole": f"calc.py\n```\n{OLD}{declarations('python')}```\n",
+    "diff": f"calc.py\n```python\n<<<<<<< SEARCH\n{OLD}=======\n{OLD}{NEW}>>>>>>> REPLACE\n```\n",
+    "whole": f"calc.py\n```\n{OLD}{NEW}```\n",
 }
 
 
