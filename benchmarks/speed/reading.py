@@ -58,7 +58,7 @@ def afresh(measure: Callable[[list[str]], float], paths: list[str]) -> float:
 
 
 def command_time(*words: str, runs: int) -> float:
-    run = partial(subprocess.run, [sys.executable, *words], stdout=subprocess.DEVNULL, check=True)
+    run = partial(subprocess.run, [sys.executable, *words], capture_output=True, check=True)
     return timed(run, children_time, runs)
 
 

@@ -42,7 +42,7 @@ def sources(tmp_path_factory):
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", wheels, git.folder], check=True
     )
-    return {"wheel": next(wheels.iterdir()).as_uri(), "git": f"git+{git.folder.as_uri()}"}
+    return {"wheel": next(wheels.iterdir()).as_uri(), "git": f"git+file://localhost{git.folder}"}
 
 
 class Installed(NamedTuple):
