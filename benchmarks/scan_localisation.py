@@ -1,9 +1,9 @@
 """How often marked answers pasted into a 3,000-line human file are found, and how exactly.
 
-python benchmarks/scan_localisation.py STORE/samples/MODEL/humaneval+*/*.jsonl --hosts FOLDER
+python benchmarks/scan_localisation.py STORE/samples/MODEL/BENCHMARK*/*.jsonl --hosts FOLDER
 
-The answers are the function bodies that `gtcw eval` stores. Each is pasted under its task's unmarked
-signature, without the docstring. Only the non-blank lines that the model wrote count as its length.
+The answers are those that `gtcw eval` stores. Those of HumanEval+ are function bodies, and are pasted under
+their unmarked signatures, without the docstring. Only the non-blank lines that the model wrote count.
 """
 
 import argparse
@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--hosts", required=True, help="a folder with long Python files")
     parser.add_argument("--setting", action="append", help="(default: gtcw and gtcw:strength=strong)")
     parser.add_argument("--edit", choices=EDITS, default=FORMATTED)
-    parser.add_argument("--lines", type=int, nargs="+", default=[30, 45, 60, 90, 120, 160, 200, 240])
+    parser.add_argument("--lines", type=int, nargs="+", default=[45, 60, 120, 240, 400])
     parser.add_argument("--copies", type=int, default=1)
     parser.add_argument("--rate", type=float, default=DEFAULT_RATE)
     parser.add_argument("--data", type=Path, help="as for gtcw eval")
@@ -98,7 +98,7 @@ def main() -> None:
     rows = [json.loads(line) for path in arguments.samples for line in Path(path).read_text().splitlines()]
     hosts = list(hosts_in(arguments.hosts))
     tasks = load_benchmark("humaneval+", data=arguments.data).tasks
-    signatures = {task.id: DOCSTRING.sub("", task.prefix or "").lstrip() for task in tasks}
+    signatures = defaultdict(str, {task.id: DOCSTRING.sub("", task.prefix or "").lstrip() for task in tasks})
 
     for setting in arguments.setting or ["gtcw", "gtcw:strength=strong"]:
         written = defaultdict(list)

@@ -59,6 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise GtcwError("--head goes with --diff")
     if arguments.diff is not None or arguments.staged:
         report = _scan_change(scanner, arguments)
+        if not report.lines and not arguments.staged:
+            print(
+                "Only commits are compared: for other work, use --staged or name its files.", file=sys.stderr
+            )
     else:
         report = _scan_paths(scanner, arguments)
     is_text = arguments.format == "text"

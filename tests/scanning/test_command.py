@@ -9,6 +9,7 @@ from scipy.stats import beta
 
 from gtcw.cli import main
 from gtcw.mark.keys import Key
+from tests.action.github import Git
 from tests.scanning.marked import human_code, pasted, write_code
 from tests.serve.servers import running_server
 
@@ -103,3 +104,12 @@ def test_calibrate_gives_the_rate_beside_the_promise(capsys):
 def test_calibrate_fails_on_marked_code(capsys):
     assert main(["calibrate", "."]) == 1
     assert "More findings than promised" in capsys.readouterr().out
+
+
+def test_a_diff_with_nothing_committed_says_what_it_leaves_out(tmp_path, monkeypatch, key, capsys):
+    git = Git(tmp_path / "repository")
+    git.commit({"old.py": "x = 1\n"})
+    (git.folder / "new.py").write_text(write_code(key))
+    monkeypatch.chdir(git.folder)
+    assert main(["scan", "--diff", "main"]) == 0
+    assert "Only commits are compared" in capsys.readouterr().err
