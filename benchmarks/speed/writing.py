@@ -66,23 +66,22 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
         model.generate(ids, do_sample=False, logits_processor=list(processors), streamer=watch, **length)
         return watch.a_token(arguments.tokens)
 
-    def in_turn(prefix: str) -> tuple[float, float, float]:
+    def by_us(prefix: str, strength: str) -> tuple[float, list[int]]:
         watch = Stopwatch()
-        job = start_job(engine, KEY, Request("python", prefix=prefix, max_tokens=arguments.tokens))
-        for _ in stream_job(engine, job):
+        request = Request("python", prefix=prefix, strength=strength, max_tokens=arguments.tokens)
+        for _ in stream_job(engine, job := start_job(engine, KEY, request)):
             watch.put()
-        prompt = list(job.prompt.tokens)
-        return (
-            watch.a_token(len(job.answer.tokens)),
-            by_transformers(prompt, processor),
-            by_transformers(prompt),
-        )
+        return watch.a_token(len(job.answer.tokens)), list(job.prompt.tokens)
+
+    def in_turn(prefix: str) -> tuple[float, ...]:
+        (balanced, prompt), (strong, _) = by_us(prefix, "balanced"), by_us(prefix, "strong")
+        return balanced, strong, by_transformers(prompt, processor), by_transformers(prompt)
 
     source = "".join(texts_of(sample(by_language(arguments)["python"], 1))).splitlines(True)
     for lines in (50, 5000):
         turns = list(map(in_turn, prefixes(source, lines)))
         *marked, plain = (sum(column) / len(turns) for column in zip(*turns, strict=True))
-        for what, ours in zip(("`gtcw.generate`", "`logits_processor`"), marked, strict=True):
+        for what, ours in zip(("`gtcw.generate`", "`strong`", "`logits_processor`"), marked, strict=True):
             yield Row(f"{what}, a token", f"after {lines:,} lines", ours, "plain `generate`", plain, AIM)
 
     command = ["-m", "gtcw", "generate", "--lang=python", "--device=cpu", f"--model={arguments.model}"]
