@@ -20,7 +20,10 @@ def project(tmp_path, key, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("marked.py").write_text(pasted(key))
     Path("report").write_text("the last report")
-    return tmp_path
+    # A shell's background jobs inherit an ignored Ctrl-C.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield tmp_path
+    signal.signal(signal.SIGINT, inherited)
 
 
 def assert_untouched(project):
