@@ -8,6 +8,7 @@ import shutil
 import sys
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -94,7 +95,7 @@ def test_commands(page, project, monkeypatch, capsys):
         elif program == "make":
             assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
         elif program == "python":
-            assert (ROOT / (words[1].replace(".", "/") + ".py" if words[0] == "-m" else words[0])).exists()
+            assert find_spec(words[1]) if words[0] == "-m" else (ROOT / words[0]).exists()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.stem)

@@ -71,7 +71,7 @@ def test_a_real_model_is_marked_and_a_second_run_resumes(small_engine, tmp_path,
     ]
     (tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, prompts)))
     arguments = ["--benchmark", tmp_path / "mine.jsonl", "--lang=python", "--model", small_engine.name]
-    arguments += ["--max-tokens=32", "--keys=1", f"--setting={FORCEFUL}", "--setting=ewd:delta=6"]
+    arguments += ["--max-tokens=56", "--keys=1", f"--setting={FORCEFUL}", "--setting=ewd:delta=6"]
     arguments += ["--view=untouched:prompt", "--view=untouched:prompt+model"]
     rows = evaluate(*arguments)
     assert rows[GREEDY]["regret"]["value"] == 0
