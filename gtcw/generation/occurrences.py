@@ -77,11 +77,8 @@ class Occurrence:
         return self._role == Role.PROSE or (self._role == Role.DOCSTRING and self._previous in (b":", b""))
 
     def is_surely_bound(self, declared: bool) -> bool:
-        is_in_macro = any(before == b"!" for _, before in self._brackets)
-        return (
-            bool(declared or (_SURELY_BOUND.search(self._around) and not is_in_macro))
-            and not self._may_be_key()
-        )
+        is_bound = declared or (_SURELY_BOUND.search(self._around) and not self._is_in_macro())
+        return bool(is_bound) and not self._may_be_key()
 
     def kind(self, is_local: bool) -> Kind:
         if self._is_code and self._pieces[-1].strip() != self._word:  # `before` starts inside a string
@@ -98,6 +95,9 @@ class Occurrence:
                 return Kind.UNCLEAR
         is_for_people = self.is_prose or _RAISING.match(self._line)
         return Kind.USE if is_for_people and self._is_mention() else Kind.OTHER
+
+    def _is_in_macro(self) -> bool:
+        return any(before == b"!" for _, before in self._brackets)
 
     def _is_variable(self) -> bool:
         if self._role != Role.NAME or self._previous in _NOT_BEFORE_VARIABLES or _IMPORT.match(self._line):

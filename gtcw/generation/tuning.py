@@ -60,13 +60,11 @@ _STRONG = Tuning(
     name_regret=5,
     margin=6,
 )
+_BY_STEP = {"balanced": Tuning(green_temperature=0.85), "strong": replace(_STRONG, green_temperature=0.7)}
 _PRESETS = {
-    ("renaming", "balanced"): Tuning(green_temperature=0.85),
-    ("renaming", "strong"): replace(_STRONG, green_temperature=0.7),
-    ("lookahead", "balanced"): Tuning(),
-    ("lookahead", "strong"): _STRONG,
-    ("per-step", "balanced"): Tuning(green_temperature=0.85),
-    ("per-step", "strong"): replace(_STRONG, green_temperature=0.7),
+    "renaming": _BY_STEP,  # which is how it marks prose
+    "lookahead": {"balanced": Tuning(), "strong": _STRONG},
+    "per-step": _BY_STEP,
 }
 
 
@@ -76,11 +74,11 @@ def usual_writer(strength: str, language: str) -> str:
 
 
 def tuning_for(writer: str, strength: str, options: Mapping[str, str] | None = None) -> Tuning:
-    if (writer, strength) not in _PRESETS:
+    if strength not in _PRESETS.get(writer, ()):
         raise GtcwError(f"the strength is one of {STRENGTHS} and the writer one of {WRITERS}")
     types = {name: type(value) for name, value in asdict(Tuning()).items()}
     try:
         changes = {name: types[name](value) for name, value in (options or {}).items()}
     except (KeyError, ValueError) as error:
         raise GtcwError(f"bad option for gtcw ({error}); it takes numbers for: {', '.join(types)}") from None
-    return replace(_PRESETS[writer, strength], **changes)
+    return replace(_PRESETS[writer][strength], **changes)
