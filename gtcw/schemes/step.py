@@ -22,18 +22,6 @@ class Sampling:
     top_p: float = 1.0
     top_k: int = 0
 
-    def cutoff(self, logits: Logits) -> float:
-        """The least logit that survives top-k and top-p."""
-        if 0 < self.top_k < len(logits):
-            logits = np.partition(logits, -self.top_k)[-self.top_k :]
-        elif self.top_p >= 1 or self.temperature == 0:
-            return float(np.finfo(np.float32).min)  # masked tokens stay masked
-        ranked = np.sort(logits[logits > -np.inf])[::-1]
-        if self.top_p >= 1 or self.temperature == 0:
-            return float(ranked[-1])
-        cumulative = np.exp((ranked - ranked[0]) / self.temperature).cumsum(dtype=np.float64)
-        return float(ranked[cumulative.searchsorted(self.top_p * cumulative[-1])])
-
 
 @dataclass(frozen=True, eq=False)
 class Odds:
@@ -100,4 +88,13 @@ class Step:
 
     @cached_property
     def _cutoff(self) -> float:
-        return self.sampling.cutoff(self.logits)
+        sampling, logits = self.sampling, self.logits
+        if 0 < sampling.top_k < len(logits):
+            logits = np.partition(logits, -sampling.top_k)[-sampling.top_k :]
+        elif sampling.top_p >= 1 or sampling.temperature == 0:
+            return float(np.finfo(np.float32).min)  # masked tokens stay masked
+        ranked = np.sort(logits[logits > -np.inf])[::-1]
+        if sampling.top_p >= 1 or sampling.temperature == 0:
+            return float(ranked[-1])
+        cumulative = np.exp((ranked - ranked[0]) / sampling.temperature).cumsum(dtype=np.float64)
+        return float(ranked[cumulative.searchsorted(sampling.top_p * cumulative[-1])])
