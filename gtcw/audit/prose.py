@@ -8,9 +8,9 @@ from gtcw.audit.target import Target
 from gtcw.errors import GtcwError
 from gtcw.evaluate import metrics
 from gtcw.evaluate.edits import UNTOUCHED
+from gtcw.evaluate.prose.attacks import stored_edits
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose.report import detection_figures
-from gtcw.evaluate.prose_edits import edit_prose
 from gtcw.evaluate.report import Json, plain
 
 
@@ -48,10 +48,5 @@ def audit_prose(targets: Sequence[Target], edits: Sequence[str]) -> Json:
 def _edited(lab: Lab, edit: str, texts: Sequence[str], humans: Sequence[str]) -> list[str]:
     if edit == UNTOUCHED:
         return list(texts)
-    memo, wanted = Memo(lab.store, "attacks"), [(edit, lab.seed, text) for text in texts]
-    memo.fill(
-        wanted,
-        lambda some: edit_prose(edit, [text for *_, text in some], humans=humans, seed=lab.seed),
-        lab.hardware.batch_size,
-    )
-    return [memo.get(inputs) for inputs in wanted]
+    edited = stored_edits(Memo(lab.store, "attacks"), edit, texts, lab.hardware, humans, lab.seed)
+    return [text or "" for text in edited]

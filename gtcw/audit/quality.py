@@ -16,7 +16,7 @@ _WORST_GENUINE = 0.95  # a quantile
 
 def likeness(lab: Lab, pairs: Sequence[tuple[str, str]]) -> list[float]:
     memo = Memo(lab.store, "similarity")
-    memo.fill(pairs, similarities)
+    memo.fill(pairs, lambda some: similarities(some, lab.hardware))
     return [memo.get(pair) for pair in pairs]
 
 

@@ -163,7 +163,7 @@ class Theft:
             greenness = worth_of(program.written if attack == SCRUB else "")
             worth = greenness if attack == FORGE else lambda text: -greenness(text)
             if lab.is_prose:
-                return steering.reword(program, offers, worth, chance)
+                return steering.reword(program, offers, lab.hardware, worth, chance)
             if attack == SCRUB:
                 program = steering.pad(program, language, worth, chance)
             return steering.rename(program, language, names, worth, chance)

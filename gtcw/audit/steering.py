@@ -16,8 +16,9 @@ from gtcw.audit.guesses import Worth
 from gtcw.evaluate.edits.dead_code import DEAD_SHARE, dead_statements
 from gtcw.evaluate.edits.renaming import fresh_names, local_names
 from gtcw.evaluate.edits.splicing import splice
+from gtcw.evaluate.generating import Hardware
+from gtcw.evaluate.prose.attacks import SUBSTITUTED_SHARE, substitutes
 from gtcw.evaluate.prose.memo import Memo
-from gtcw.evaluate.prose_edits import SUBSTITUTED_SHARE, substitutes
 from gtcw.evaluate.tasks import Program
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)")
@@ -66,10 +67,12 @@ def steer(
     return filled()
 
 
-def reword(program: Program, offers: Memo, worth: Worth, chance: random.Random) -> Program:
+def reword(
+    program: Program, offers: Memo, hardware: Hardware, worth: Worth, chance: random.Random
+) -> Program:
     """Replace half of the words, one sentence at a time."""
     sentences = _SENTENCE_END.split(program.written)
-    offers.fill(sentences, lambda some: map(substitutes, some))
+    offers.fill(sentences, lambda some: substitutes(some, hardware), hardware.batch_size)
 
     def reworded(sentence: str) -> str:
         slots = [

@@ -21,7 +21,7 @@ from gtcw.errors import GtcwError
 from gtcw.evaluate.benchmarks import BENCHMARKS, load_benchmark
 from gtcw.evaluate.edits import UNTOUCHED
 from gtcw.evaluate.generating import Hardware
-from gtcw.evaluate.prose_edits import PROSE_EDITS
+from gtcw.evaluate.prose.attacks import PROSE_EDITS
 from gtcw.evaluate.report import Json
 from gtcw.evaluate.running.sandbox import Sandbox
 from gtcw.evaluate.settings import Setting, evaluation_key

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from gtcw.errors import GtcwError
 from gtcw.evaluate.generating import Hardware, generate, plan_units
+from gtcw.evaluate.prose.attacks import PROSE_EDITS
 from gtcw.evaluate.prose.benchmarks import PROSE_BENCHMARKS
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.report import Study
 from gtcw.evaluate.prose.tables import render_prose
-from gtcw.evaluate.prose_edits import PROSE_EDITS
 from gtcw.evaluate.report import Results
 from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import Experiment, Store

@@ -19,6 +19,8 @@ _STEPS = 110
 
 
 class PackedLinear(torch.nn.Module):
+    weight = None  # T5 looks for it, to cast its inputs
+
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
         self._packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
@@ -38,6 +40,8 @@ class IntegerLinear(torch.nn.Module):
     weights are both rotated first, which spreads those channels and leaves the product as it was. Each
     row has its own scale, so that a large one does not coarsen the others.
     """
+
+    weight = None
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
@@ -83,6 +87,8 @@ def can_pack() -> bool:
 
 def pack_linear_layers(model: Any, int8: bool) -> None:
     """Replace the float32 layers of `model` that are on a CPU. It can no longer be trained or saved."""
+    if not can_pack():
+        return
     last = model.get_output_embeddings()  # stays exact: GPT-2's logits share an offset that drowns 8 bits
     for name in [name for name, layer in model.named_modules() if type(layer) in (torch.nn.Linear, Conv1D)]:
         layer = model.get_submodule(name)

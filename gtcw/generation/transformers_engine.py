@@ -1,16 +1,15 @@
 """The engine for models of the transformers library, on a CPU or a GPU."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
 from gtcw.errors import GtcwError
 from gtcw.generation.engine import Logits, Row
-from gtcw.generation.packed_linear import can_pack, pack_linear_layers
+from gtcw.generation.packed_linear import pack_linear_layers
+from gtcw.generation.pretrained import load_pretrained
 from gtcw.generation.prompt_cache import PromptCache, ReadPrompt
 from gtcw.generation.tree_attention import TREE_ATTENTION, Store, Tree
 from gtcw.mark.vocabulary import Vocabulary
@@ -38,32 +37,14 @@ class TransformersEngine:
         self._model = model.eval()
         self._prompts: PromptCache[Store] = PromptCache(_CACHED_BYTES)
         model.set_attn_implementation(TREE_ATTENTION)
-        if can_pack():
-            pack_linear_layers(model, int8)
+        pack_linear_layers(model, int8)
 
     @classmethod
     def load(cls, name: str, device: str | None = None, dtype: str | None = None) -> "TransformersEngine":
-        transformers.logging.set_verbosity_error()
-        if not os.isatty(2):
-            transformers.logging.disable_progress_bar()
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        if device.startswith("cuda") and not torch.cuda.is_available():
-            raise GtcwError("CUDA was asked for, but PyTorch finds no GPU")
-        dtype = dtype or ("bfloat16" if device.startswith("cuda") else "float32")
-        if int8 := dtype == "int8":
-            if device != "cpu" or not can_pack():
-                raise GtcwError("--dtype int8 needs an x86 CPU with AVX2, and --device cpu beside a GPU")
-            dtype = "float32"
-        try:
-            model: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, dtype))
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-            model = model.to(device)
-        except Exception as error:  # the hub, its HTTP client and each file format raise their own
-            reason = str(error).strip().partition("\n")[0]
-            raise GtcwError(
-                f"cannot load the model {name} (choose another with --model): {reason}"
-            ) from error
-        return cls(model, tokenizer, name, int8)
+        loaded = load_pretrained(
+            "AutoModelForCausalLM", name, device, dtype, " (choose another with --model)"
+        )
+        return cls(*loaded, name, dtype == "int8")
 
     def encode(self, text: str, *, begin: bool = False) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=begin, verbose=False))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from gtcw.errors import GtcwError
+from gtcw.generation.pretrained import load_pretrained
 from gtcw.mark.vocabulary import Vocabulary
 from gtcw.schemes.token_specific import Table
 from gtcw.training.rollout import Networks, Rollouts
@@ -45,21 +45,16 @@ def detection_share(detection: Tensor, semantic: Tensor) -> float:
 class Trainer:
     def __init__(self, model: str, encoder: str, texts: Sequence[str], plan: Plan) -> None:
         self._plan = plan
-        self._tokenizer = tokenizer = _load(AutoTokenizer, model)
+        writer, tokenizer = load_pretrained("AutoModelForCausalLM", model, None, "float32")
+        self._tokenizer, device = tokenizer, writer.device
         size = plan.prompt_tokens
         prompts = [
             ids[-size:] for ids in tokenizer(list(texts), verbose=False)["input_ids"] if len(ids) >= size
         ]
         if not prompts:
             raise GtcwError(f"no prompt has {size} tokens; lower --prompt-tokens")
-        device = "cuda" if torch.cuda.is_available() else "cpu"
         self._prompts = torch.tensor(prompts, device=device)
-        self._rollouts = Rollouts(
-            _load(AutoModelForCausalLM, model).to(device, torch.float32),
-            tokenizer,
-            _load(AutoModel, encoder).to(device, torch.float32),
-            _load(AutoTokenizer, encoder),
-        )
+        self._rollouts = Rollouts(writer, tokenizer, *load_pretrained("AutoModel", encoder, None, "float32"))
         torch.manual_seed(plan.seed)
         usual = self._prompts.flatten()[torch.randperm(self._prompts.numel())[:_USUAL_TOKENS]]
         self._networks = Networks(self._rollouts.embeddings[usual], plan.gamma, plan.delta).to(device)
@@ -94,10 +89,3 @@ class Trainer:
             gamma_logits, deltas = self._networks(self._rollouts.embeddings)
         columns = (column[:, 0].double().cpu().numpy() for column in (gamma_logits.sigmoid(), deltas))
         return Table.of(next(columns), next(columns), Vocabulary.from_tokenizer(self._tokenizer))
-
-
-def _load(kind: Any, name: str) -> Any:
-    try:
-        return kind.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise GtcwError(f"cannot load {name}: {str(error).splitlines()[0]}") from None

@@ -10,7 +10,7 @@ from gtcw.evaluate.benchmarks import load_benchmark
 from gtcw.evaluate.edits.dead_code import DEAD_STATEMENTS, add_dead_code
 from gtcw.evaluate.edits.reordering import reorder_statements
 from gtcw.evaluate.generating import Hardware
-from gtcw.evaluate.prose_edits import edit_prose
+from gtcw.evaluate.prose.attacks import edit_prose
 from gtcw.evaluate.running.sandbox import find_tool
 from gtcw.evaluate.store import Store
 from gtcw.evaluate.tasks import Program
@@ -94,31 +94,38 @@ def test_edited_solutions_still_pass_their_tests(name, tool, data, sandbox, tmp_
 
 def test_deletion_keeps_seven_words_in_ten_in_order():
     text = " ".join(map(str, range(100)))
-    (alone,) = edit_prose("deletion", [text])
+    (alone,) = edit_prose("deletion", [text], Hardware())
     kept = list(map(int, alone.split()))
     assert (len(kept), kept) == (70, sorted(kept))
-    assert edit_prose("deletion", ["other", text, ""])[1:] == [alone, ""]
-    assert edit_prose("deletion", [text], seed=1) != [alone]
+    assert edit_prose("deletion", ["other", text, ""], Hardware())[1:] == [alone, ""]
+    assert edit_prose("deletion", [text], Hardware(), seed=1) != [alone]
 
 
 def test_a_pasted_text_is_a_quarter_of_the_whole():
     humans = [" ".join(random.Random(seed).choices(["x", "y", "z"], k=30)) for seed in range(5)]
-    (pasted,) = edit_prose("copy-paste", [NEWS], humans=[NEWS, *humans])
+    (pasted,) = edit_prose("copy-paste", [NEWS], Hardware(), humans=[NEWS, *humans])
     assert pasted.count(NEWS) == 1
     assert len(pasted.split()) == 4 * len(NEWS.split())
     with pytest.raises(GtcwError, match="needs 78 words of human text and has 30"):
-        edit_prose("copy-paste", [NEWS], humans=humans[:1])
+        edit_prose("copy-paste", [NEWS], Hardware(), humans=humans[:1])
 
 
-def test_substitution_replaces_half_of_the_words():
-    edited, empty = edit_prose("substitution", [NEWS, ""])
+def test_substitution_replaces_half_of_the_words_in_any_batch():
+    edited, empty, _ = edit_prose("substitution", [NEWS, "", "A far shorter one."], Hardware())
+    assert edit_prose("substitution", [NEWS], Hardware(batch_size=1)) == [edited]
     assert sum(old != new for old, new in zip(NEWS.split(), edited.split(), strict=True)) == 13
     assert empty == ""
 
 
 @pytest.mark.parametrize("edit", ["back-translation", "paraphrase"])
 def test_rewritten_prose_says_the_same_in_other_words(edit):
-    (edited,) = edit_prose(edit, [f"{NEWS}\n\nThe end."])
+    (edited,) = edit_prose(edit, [f"{NEWS}\n\nThe end."], Hardware())
     assert NEWS not in edited
     assert all(word in edited.lower() for word in ("council", "river", "project"))
     assert edited.endswith("\n\nThe end.")
+
+
+@pytest.mark.parametrize("edit", ["substitution", "paraphrase"])
+def test_the_attackers_models_run_on_the_chosen_device(edit):
+    with pytest.raises(GtcwError, match=r"cannot load the model .*nowhere"):
+        edit_prose(edit, [NEWS], Hardware(device="nowhere"))

@@ -4,6 +4,7 @@ import math
 import pytest
 
 from gtcw.cli import main
+from gtcw.evaluate.generating import Hardware
 from gtcw.evaluate.prose.benchmarks import opengen
 from gtcw.evaluate.prose.quality import log_perplexity, similarities
 from gtcw.evaluate.prose.report import detection_figures
@@ -38,7 +39,8 @@ def test_perplexity_is_the_models_own_loss(gpt2):
 
 
 def test_similarity_follows_meaning():
-    near, far = similarities([("The cat slept.", "A kitten was asleep."), ("The cat slept.", "Shares fell.")])
+    pairs = [("The cat slept.", "A kitten was asleep."), ("The cat slept.", "Shares fell.")]
+    near, far = similarities(pairs, Hardware())
     assert near > 0.5 > far
 
 

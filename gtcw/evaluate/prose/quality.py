@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gtcw.errors import needs_extra
+from gtcw.evaluate.generating import Hardware
+from gtcw.evaluate.prose.aides import load_aide
 from gtcw.generation.engine import Engine
 from gtcw.schemes.passage import Passage, Tokenizer
 
@@ -25,21 +26,14 @@ def log_perplexity(judge: Engine, prefix: str, text: str) -> float:
     return sum(surprises) / max(1, len(surprises))
 
 
-def similarities(pairs: Sequence[tuple[str, str]]) -> list[float]:
+def similarities(pairs: Sequence[tuple[str, str]], hardware: Hardware) -> list[float]:
     """The cosine of each pair's sentence embeddings."""
-    return [float(_embed(first) @ _embed(second)) for first, second in pairs]
+    return [float(_embed(first, hardware) @ _embed(second, hardware)) for first, second in pairs]
 
 
 @lru_cache(maxsize=1024)
-def _embed(text: str) -> Any:
-    tokenizer, encoder = _encoder()
-    tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
-    pooled = encoder(**tokens).last_hidden_state[0].mean(dim=0).numpy()
+def _embed(text: str, hardware: Hardware) -> Any:
+    encoder, tokenizer = load_aide("AutoModel", ENCODER, hardware)
+    tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt").to(encoder.device)
+    pooled = encoder(**tokens).last_hidden_state[0].float().mean(dim=0).cpu().numpy()
     return pooled / np.linalg.norm(pooled)
-
-
-@lru_cache(maxsize=1)
-def _encoder() -> tuple[Any, Any]:
-    with needs_extra("generate"):
-        from transformers import AutoModel, AutoTokenizer
-    return AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER).requires_grad_(False)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
 from tqdm import tqdm
@@ -12,10 +13,10 @@ from gtcw.evaluate import metrics
 from gtcw.evaluate.edits import UNTOUCHED
 from gtcw.evaluate.generating import Hardware
 from gtcw.evaluate.metrics import Estimate, Observations
+from gtcw.evaluate.prose.attacks import stored_edits
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.memo import Memo
 from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, similarities
-from gtcw.evaluate.prose_edits import COPY_PASTE, DELETION, edit_prose
 from gtcw.evaluate.report import Json, Results, plain
 from gtcw.evaluate.scoring import ALONE, PROMPT_AND_MODEL, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
@@ -70,15 +71,8 @@ class Study:
         memo, seed = Memo(self.store, "attacks"), results.experiment.seed
         humans = [_human(task) for task in self.hosts]
         for attack in self.attacks:
-            if self.hardware or attack in (DELETION, COPY_PASTE):
-                memo.fill(
-                    [(attack, seed, text) for text in texts],
-                    lambda some: edit_prose(
-                        some[0][0], [text for *_, text in some], humans=humans, seed=seed
-                    ),
-                    (self.hardware or Hardware()).batch_size,
-                )
-            attacked |= {(attack, text): memo.get((attack, seed, text)) for text in texts}
+            edited = stored_edits(memo, attack, texts, self.hardware, humans, seed)
+            attacked |= {(attack, text): new for text, new in zip(texts, edited, strict=True)}
         return attacked
 
     def _detected(self, results: Results, attacked: Mapping[tuple[str, str], str | None]) -> Measures:
@@ -120,7 +114,9 @@ class Study:
                 if setting != self.baseline and (task.id, sample.key) in unmarked
             ]
             if self.hardware:
-                likenesses.fill((inputs for _, inputs in pairs), similarities)
+                likenesses.fill(
+                    (inputs for _, inputs in pairs), partial(similarities, hardware=self.hardware)
+                )
             measures[setting]["surprise"] = [(task, surprises.get(inputs)) for task, inputs in texts]
             measures[setting]["similarity"] = [(task, likenesses.get(inputs)) for task, inputs in pairs]
 
