@@ -20,5 +20,8 @@ class Prf:
         blocks = np.empty((*np.broadcast(first, second).shape, 2), "<u8")
         blocks[..., 0] = first
         blocks[..., 1] = second
-        output = self._cipher.encryptor().update(blocks.reshape(-1).view(np.uint8).data)
-        return np.frombuffer(output, "<u8").reshape(blocks.shape)[..., 0]
+        output = np.empty(blocks.size + 2, "<u8")  # the library wants room for one more block
+        self._cipher.encryptor().update_into(
+            blocks.reshape(-1).view(np.uint8).data, output.view(np.uint8).data
+        )
+        return output[:-2].reshape(blocks.shape)[..., 0]

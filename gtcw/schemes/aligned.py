@@ -2,10 +2,11 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.random import Generator
 
 from gtcw.errors import GtcwError
 from gtcw.mark.keys import Key
@@ -14,7 +15,7 @@ from gtcw.mark.verdict import Detection
 from gtcw.schemes.evidence import Evidence, Integers, is_first
 from gtcw.schemes.nulls import DependentRatios, Floats, Null, Resampled
 from gtcw.schemes.passage import Passage
-from gtcw.schemes.rules import Gumbel, token_at
+from gtcw.schemes.rules import Gumbel
 from gtcw.schemes.scheme import Marker, Scheme, Setting, within
 from gtcw.schemes.seedings import PADDING, pair_ids, uniforms
 from gtcw.schemes.step import Step
@@ -38,7 +39,8 @@ class Aligned(Scheme):
         within("gap", self.gap, 0, ends=True)
 
     @abstractmethod
-    def _choose(self, step: Step, prf: Prf, place: int, random: Generator) -> int: ...
+    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
+        """Picks a step's token by a place in the key."""
 
     @abstractmethod
     def _costs(self, prf: Prf, tokens: Integers) -> Floats:
@@ -59,8 +61,9 @@ class Aligned(Scheme):
         return key.prf(f"tokens/{type(self).__name__.lower()}/{resample}")
 
     def marker(self, setting: Setting) -> Marker:
-        prf, offset = self._prf(setting.key), int(setting.random.integers(self.length))
-        return lambda step: self._choose(step, prf, (offset + step.position) % self.length, setting.random)
+        choose = self._sampler(self._prf(setting.key), setting)
+        offset = int(setting.random.integers(self.length))
+        return lambda step: choose(step, (offset + step.position) % self.length)
 
     def weigh(self, reading: Passage, key: Key) -> Evidence:
         tokens, offsets, ends = reading.split
@@ -125,8 +128,8 @@ def least_alignment_cost(costs: Floats, gap: float) -> float:
 
 
 class Exp(Aligned):
-    def _choose(self, step: Step, prf: Prf, place: int, random: Generator) -> int:
-        return Gumbel().choose(step, lambda tokens: prf(place, tokens), random)
+    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
+        return lambda step, place: Gumbel().choose(step, partial(prf, place), setting.random)
 
     def _costs(self, prf: Prf, tokens: Integers) -> Floats:
         return np.log(uniforms(~prf(np.arange(self.length), tokens[:, None])))
@@ -139,8 +142,13 @@ class Its(Aligned):
     def _levels(self, prf: Prf) -> Floats:
         return uniforms(prf(np.arange(self.length), PADDING))
 
-    def _choose(self, step: Step, prf: Prf, place: int, random: Generator) -> int:
-        return token_at(step.odds, prf(PADDING, step.odds.tokens), uniforms(prf([place], PADDING))[0])
+    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
+        levels, order = self._levels(prf), prf(PADDING, np.arange(len(setting.vocabulary))).argsort()
+
+        def choose(step: Step, place: int) -> int:
+            return int(order[replace(step, logits=step.logits.take(order)).odds.at(levels[place])])
+
+        return choose
 
     def _costs(self, prf: Prf, tokens: Integers) -> Floats:
         return np.abs(self._levels(prf) - uniforms(prf(PADDING, tokens[:, None])))

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from gtcw.schemes.evidence import Words
 from gtcw.schemes.scheme import TYPICAL_LIFT
 from gtcw.schemes.seedings import PADDING, WordsOf, is_green, uniforms
-from gtcw.schemes.step import Odds, Step
+from gtcw.schemes.step import Odds, Step, locate
+
+_FAR = 6.0  # nats
 
 
 class Rule(ABC):
@@ -50,8 +51,7 @@ class Bias(Rule):
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
         if temperature := step.sampling.temperature:
             # Rejection gives the same law, and colours a few draws instead of the vocabulary.
-            levels, luck = random.random((2, 32))
-            drawn = step.odds.at(levels)
+            drawn, luck = step.odds.draws(random, 32), random.random(32)
             kept = is_green(words_of(drawn), self.gamma) | (luck < math.exp(-self.delta / temperature))
             if kept.any():
                 return int(drawn[kept.argmax()])
@@ -72,23 +72,10 @@ class Retry(Rule):
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
         tries = self.tries if self.tries > 1 and step.entropy >= self.threshold else 1
-        drawn = step.odds.at(random.random(tries + 1))
+        drawn = step.odds.draws(random, tries + 1)
         kept = is_green(words_of(drawn), self.gamma)
         kept[-1] = True
         return int(drawn[kept.argmax()])
-
-
-def token_at(odds: Odds, words: Words, level: float) -> int:
-    """The token at which the mass passes `level`, with the tokens in the order of their words."""
-    # Only the bucket that holds the level needs sorting.
-    buckets = (words >> np.uint64(56)).view(np.int64)
-    cumulative = np.bincount(buckets, odds.mass).cumsum()
-    level *= cumulative[-1]
-    bucket = cumulative.searchsorted(level, side="right")
-    inside = np.flatnonzero(buckets == bucket)
-    inside = inside[words[inside].argsort()]
-    passed = odds.mass[inside].cumsum() + (cumulative[bucket - 1] if bucket else 0)
-    return int(odds.tokens[inside[passed[:-1].searchsorted(level, side="right")]])
 
 
 class Reweighting(Rule):
@@ -108,7 +95,14 @@ class Fold(Reweighting):
         return self.alpha
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
-        return token_at(step.odds, words_of(step.odds.tokens), random.random() % (1 - self.alpha))
+        odds = step.odds
+        words = words_of(odds.tokens)
+        # Only the bucket that holds the level needs sorting.
+        buckets = (words >> np.uint64(56)).view(np.int64)
+        bucket, level = locate(np.bincount(buckets, odds.weights), random.random() % (1 - self.alpha))
+        inside = np.flatnonzero(buckets == bucket)
+        inside = inside[words[inside].argsort()]
+        return int(odds.tokens[inside[locate(odds.weights[inside], level)[0]]])
 
     def ratio(self, odds: Odds, words_of: WordsOf, index: int) -> float:
         words = words_of(odds.tokens)
@@ -121,7 +115,7 @@ class Quantile(Reweighting):
     """The seed alone gives the level at which the cumulative distribution is read."""
 
     def _token(self, odds: Odds, words_of: WordsOf) -> int:
-        return int(odds.at(uniforms(words_of(np.array([PADDING]))))[0])
+        return odds.at(uniforms(words_of(np.array([PADDING])))[0])
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
         return self._token(step.odds, words_of)
@@ -137,16 +131,17 @@ class Gumbel(Rule):
     softness: float = 0.0
 
     def choose(self, step: Step, words_of: WordsOf, random: Generator) -> int:
-        tokens, mass, words = step.odds.tokens, step.odds.mass, words_of(step.odds.tokens)
+        odds = step.odds
+        tokens, logits, words = odds.tokens, odds.logits, words_of(odds.tokens)
         if not self.softness:
-            # The winner has the least -ln(u) / p. As -ln(u) >= 1 - u, few need the logarithm.
-            bounds = (~words >> np.uint64(12)).view(np.int64) / mass
-            leader = [bounds.argmin()]
-            close = np.flatnonzero(
-                bounds <= -np.log(uniforms(words[leader])) / mass[leader] * 2.0**52 * 1.001
-            )
-            tokens, mass, words = tokens[close], mass[close], words[close]
-        return Odds.of(tokens, np.log(mass / -np.log(uniforms(words))), self.softness).draw(random)
+            # The winner has the least -ln(u) / p, so a token far below the best needs a u close to 1.
+            best = int(logits.argmax())
+            least = uniforms(words[best : best + 1])[0] ** math.exp(-_FAR) - 1e-9
+            is_near = logits >= logits[best] - _FAR * odds.temperature
+            close = np.flatnonzero(is_near | (words >= np.uint64(least * 2.0**64)))
+            tokens, logits, words = tokens[close], logits[close], words[close]
+        scores = (logits - logits.max()) / odds.temperature - np.log(-np.log(uniforms(words)))
+        return Odds.of(tokens, scores, self.softness).draw(random)
 
 
 @dataclass(frozen=True)
@@ -166,4 +161,4 @@ class Tournament(Rule):
             losing = lost / (won + lost)
             mass *= losing ** (self.players - 1)
             mass += winners * sum(losing**rivals for rivals in range(self.players))
-        return Odds(odds.tokens, mass.astype(np.float64)).draw(random)
+        return int(odds.tokens[locate(mass, random.random())[0]])

@@ -14,6 +14,7 @@ Logits = NDArray[np.float32]
 
 # Tokens this many nats below the best have no mass worth colouring: each under 1e-9 of the best's.
 NEGLIGIBLE = 21.0
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -23,29 +24,52 @@ class Sampling:
     top_k: int = 0
 
 
+def locate(weights: NDArray[np.floating], level: float) -> tuple[int, float]:
+    """The index at which the weights pass a share `level` of their sum, and how far into it that is."""
+    cumulative = weights.cumsum(dtype=np.float64)
+    level *= cumulative[-1]
+    index = int(cumulative[:-1].searchsorted(level, side="right"))
+    return index, max(0.0, 1 - float((cumulative[index] - level) / weights[index]))
+
+
 @dataclass(frozen=True, eq=False)
 class Odds:
-    """The tokens that have mass, by ascending id, and their probabilities."""
+    """The tokens that have mass, by ascending id, and their logits. The temperature is above 0."""
 
     tokens: Integers
-    mass: Floats
+    logits: NDArray[np.floating]
+    temperature: float
 
     @classmethod
     def of(cls, tokens: Integers, logits: NDArray[np.floating], temperature: float) -> "Odds":
         if temperature == 0:
-            return cls(tokens[[logits.argmax()]], np.ones(1))
-        mass = np.exp((logits - logits.max()) / temperature)
-        mass /= mass.sum()
-        return cls(tokens, mass.astype(np.float64))
+            return cls(tokens[[logits.argmax()]], np.zeros(1), 1.0)
+        return cls(tokens, logits, temperature)
 
-    def at(self, levels: Floats | float) -> Integers:
-        """The tokens at which the cumulative mass passes `levels`."""
-        cumulative = self.mass.cumsum()
-        tokens: Integers = self.tokens[cumulative.searchsorted(levels * cumulative[-1], side="right")]
-        return tokens
+    @cached_property
+    def weights(self) -> NDArray[np.floating]:
+        weights = self.logits - self.logits.max()
+        weights /= self.temperature
+        return np.exp(weights, out=weights)
+
+    @cached_property
+    def mass(self) -> Floats:
+        return (self.weights / self.weights.sum()).astype(np.float64)
+
+    def at(self, level: float) -> int:
+        """The token at which the cumulative mass passes `level`."""
+        # Sums of blocks are many times quicker than a running sum of all.
+        starts = np.arange(0, len(self.tokens), _BLOCK)
+        block, level = locate(np.add.reduceat(self.weights, starts), level)
+        start = starts[block]
+        return int(self.tokens[start + locate(self.weights[start : start + _BLOCK], level)[0]])
 
     def draw(self, random: "np.random.Generator") -> int:
-        return int(self.at(random.random()))
+        return self.at(random.random())
+
+    def draws(self, random: "np.random.Generator", count: int) -> Integers:
+        cumulative = self.weights.cumsum(dtype=np.float64)
+        return self.tokens[cumulative.searchsorted(random.random(count) * cumulative[-1], side="right")]
 
 
 @dataclass(eq=False, repr=False)

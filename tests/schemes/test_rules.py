@@ -73,6 +73,25 @@ def test_gumbel_max_takes_the_published_argmax():
         assert Gumbel().choose(step(), words.__getitem__, random) == (uniforms(words) ** (1 / P)).argmax()
 
 
+@pytest.mark.parametrize("temperature", [0.6, 1, 2])
+def test_gumbel_max_overlooks_no_winner_in_a_long_tail(temperature):
+    random = np.random.default_rng(0)
+    logits = np.append(0, random.uniform(-9, -5, 3000) * temperature).astype(np.float32)
+    for _ in range(200):
+        words = random.integers(0, 2**64, len(logits), np.uint64)
+        winner = (logits / temperature - np.log(-np.log(uniforms(words)))).argmax()
+        assert Gumbel().choose(step(logits, temperature=temperature), words.__getitem__, random) == winner
+
+
+@pytest.mark.parametrize("size", [1, 256, 257, 3000])
+def test_a_level_finds_its_token_in_any_block(size):
+    random = np.random.default_rng(size)
+    logits = random.normal(size=size).astype(np.float32)
+    levels, odds = np.append(random.random(100), [0, 1 - 2**-53]), step(logits).odds
+    expected = special.softmax(logits.astype(float)).cumsum()[:-1].searchsorted(levels, side="right")
+    assert [odds.at(level) for level in levels] == expected.tolist()
+
+
 def test_the_detectors_ratio_is_that_of_the_rule():
     ratios = [Fold(0.45).ratio(step().odds, WORDS.__getitem__, index) for index in range(8)]
     assert ratios == pytest.approx(folded(0.45) / P, abs=1e-4)

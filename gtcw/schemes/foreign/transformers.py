@@ -13,6 +13,7 @@ from gtcw.mark.keys import Key
 from gtcw.schemes.evidence import Evidence, Integers, Words
 from gtcw.schemes.foreign.settings import ForeignKey, ForeignScheme
 from gtcw.schemes.gates import Gate, NewContext
+from gtcw.schemes.nulls import Floats
 from gtcw.schemes.passage import Passage, model_file
 from gtcw.schemes.policy import read_windows, weigh_windows
 from gtcw.schemes.scheme import within
@@ -45,7 +46,18 @@ def shuffled(seed: int, size: int, count: int) -> Integers:
     return np.array(entries)
 
 
-def _is_early(token: int, partners: NDArray[np.uint32]) -> bool:
+def _partners(outputs: NDArray[np.uint32], places: Floats, remaining: Floats) -> Floats:
+    """`places + outputs % remaining`. Floats are exact at this size, and divide three times as fast."""
+    partners = outputs.astype(np.float64)
+    multiples = partners / remaining
+    np.floor(multiples, out=multiples)
+    multiples *= remaining
+    partners -= multiples
+    partners += places
+    return partners
+
+
+def _is_early(token: int, partners: Floats) -> bool:
     """Whether a shuffle's first swaps, of each place with its partner, bring `token` to one of them."""
     place, done = token, 0
     while not (partners[done : place + 1] == place).any():
@@ -75,13 +87,16 @@ class _ShuffleDraws(Draws):
         return np.asarray((least - (least < 0)) & _LOW_WORD, np.uint64)
 
     def words(self, seeds: Words, tokens: Integers) -> Words:
-        places = np.arange(self._green, dtype=np.uint32)
-        remaining, generator = np.uint32(self._size) - places, np.random.RandomState(0)
+        places = np.arange(self._green, dtype=np.float64)
+        remaining, generator = self._size - places, np.random.RandomState(0)
         pairs = list(zip(seeds.tolist(), tokens.tolist(), strict=True))
         red, last_seed = {}, None
         for seed, token in sorted(set(pairs)):
             if seed != last_seed:
-                partners, last_seed = places + twister(seed, self._green, generator) % remaining, seed
+                partners, last_seed = (
+                    _partners(twister(seed, self._green, generator), places, remaining),
+                    seed,
+                )
             red[seed, token] = not _is_early(token, partners)
         return np.array([red[pair] for pair in pairs], np.uint64) * np.uint64(2**64 - 1)
 
