@@ -4,9 +4,10 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from numpy.random import Generator
 
 from gtcw.errors import GtcwError
 from gtcw.mark.keys import Key
@@ -39,7 +40,7 @@ class Aligned(Scheme):
         within("gap", self.gap, 0, ends=True)
 
     @abstractmethod
-    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
+    def _sampler(self, prf: Prf, random: Generator) -> Callable[[Step, int], int]:
         """Picks a step's token by a place in the key."""
 
     @abstractmethod
@@ -61,7 +62,7 @@ class Aligned(Scheme):
         return key.prf(f"tokens/{type(self).__name__.lower()}/{resample}")
 
     def marker(self, setting: Setting) -> Marker:
-        choose = self._sampler(self._prf(setting.key), setting)
+        choose = self._sampler(self._prf(setting.key), setting.random)
         offset = int(setting.random.integers(self.length))
         return lambda step: choose(step, (offset + step.position) % self.length)
 
@@ -128,8 +129,8 @@ def least_alignment_cost(costs: Floats, gap: float) -> float:
 
 
 class Exp(Aligned):
-    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
-        return lambda step, place: Gumbel().choose(step, partial(prf, place), setting.random)
+    def _sampler(self, prf: Prf, random: Generator) -> Callable[[Step, int], int]:
+        return lambda step, place: Gumbel().choose(step, partial(prf, place), random)
 
     def _costs(self, prf: Prf, tokens: Integers) -> Floats:
         return np.log(uniforms(~prf(np.arange(self.length), tokens[:, None])))
@@ -142,10 +143,11 @@ class Its(Aligned):
     def _levels(self, prf: Prf) -> Floats:
         return uniforms(prf(np.arange(self.length), PADDING))
 
-    def _sampler(self, prf: Prf, setting: Setting) -> Callable[[Step, int], int]:
-        levels, order = self._levels(prf), prf(PADDING, np.arange(len(setting.vocabulary))).argsort()
+    def _sampler(self, prf: Prf, random: Generator) -> Callable[[Step, int], int]:
+        levels, order_of = self._levels(prf), cache(lambda size: prf(PADDING, np.arange(size)).argsort())
 
         def choose(step: Step, place: int) -> int:
+            order = order_of(len(step.logits))
             return int(order[replace(step, logits=step.logits.take(order)).odds.at(levels[place])])
 
         return choose
