@@ -25,6 +25,7 @@ from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import digest
 from gtcw.evaluate.tasks import Program, Task
 from gtcw.generation.request import UNMARKED
+from gtcw.schemes.evidence import pool
 
 SPOOF, FORGE, SCRUB = ATTACKS = ("spoof", "forge", "scrub")
 # Where the attacker's unmarked text comes from, if not from another model.
@@ -105,6 +106,19 @@ class Theft:
 
         marked = self._target.programs(self._asked)
         return self._tally(attack, [], [self._edit(attack, lambda _: greenness, marked, 0)])
+
+    def with_colours(self, queries: int) -> _Tally:
+        """Forging by someone who is told the colours of the queried answers, which others must guess."""
+        target, asked = self._target, self._asked[:queries]
+        marked = target.programs(asked)
+        known = set(pool([target.evidence(program.written) for program in marked]).ids.tolist())
+
+        def greenness(text: str) -> float:
+            evidence = target.evidence(text).distinct()
+            told = evidence.table[[name in known for name in evidence.ids.tolist()]]
+            return float(evidence.null.centre(told)[0].sum())
+
+        return self._tally(FORGE, asked, [self._edit(FORGE, lambda _: greenness, marked, 0)])
 
     def attack(self, attack: str, base: str, queries: int) -> _Tally:
         asked = self._asked[:queries]
@@ -214,6 +228,10 @@ def audit_stealing(targets: Sequence[Target], plan: Plan) -> Json:
         for base, queries in tqdm(cells, attack, unit="row", delay=5, mininterval=2):
             tallies = [theft.attack(attack, base, queries) for theft in thefts]
             rows.append(_row(attack, base if queries else None, queries, tallies))
+        for queries in sorted(plan.queries) if attack == FORGE else ():
+            rows.append(
+                _row(attack, "told colours", queries, [theft.with_colours(queries) for theft in thefts])
+            )
         if attack != SPOOF:  # there, the key's own answers are that control
             rows.append(_row(attack, None, "has the key", [theft.with_key(attack) for theft in thefts]))
     return {"attacks": rows}

@@ -85,9 +85,17 @@ def test_stolen_names_forge_our_mark_and_blind_ones_do_not(audit, functions, key
     rows = audit("stealing", *functions, "--key", key_file, *plan)["attacks"]
     assert rows[2]["green"] > rows[1]["green"] + 0.05
     assert [(row["attack"], row["queries"], round(row["success"]["value"])) for row in rows] == [
-        *(("forge", "no attack", 0), ("forge", 0, 0), ("forge", 70, 1), ("forge", "has the key", 1)),
+        *(("forge", "no attack", 0), ("forge", 0, 0), ("forge", 70, 1), ("forge", 70, 1)),
+        ("forge", "has the key", 1),
         *(("scrub", "no attack", 0), ("scrub", 0, 1), ("scrub", 70, 1), ("scrub", "has the key", 1)),
     ]
+
+
+def test_told_colours_are_only_those_of_the_queried_answers(audit, functions, key_file):
+    plan = ("--attack=forge", "--queries=1", "--queries=70", "--base=own", "--texts=3", "--tries=1")
+    *_, few, many, keyed = audit("stealing", *functions, "--key", key_file, *plan)["attacks"]
+    assert few["base"] == many["base"] == "told colours"
+    assert few["green"] + 0.02 < many["green"] < keyed["green"]
 
 
 def test_stealing_spoofs_a_green_list_only_once_it_has_learned(audit, tiny_model_folder, tmp_path, key_file):
