@@ -25,7 +25,7 @@ from gtcw.evaluate.settings import Setting
 from gtcw.evaluate.store import digest
 from gtcw.evaluate.tasks import Program, Task
 from gtcw.generation.request import UNMARKED
-from gtcw.schemes.evidence import pool
+from gtcw.schemes.evidence import Evidence
 
 SPOOF, FORGE, SCRUB = ATTACKS = ("spoof", "forge", "scrub")
 # Where the attacker's unmarked text comes from, if not from another model.
@@ -70,6 +70,18 @@ class _Tally(NamedTuple):
     pooled_log_p: float
 
 
+def told_colours(evidence_of: Callable[[str], Evidence], exposed: Sequence[Program]) -> Worth:
+    """How green a text is in what it shares with the `exposed` ones."""
+    known = {name for program in exposed for name in evidence_of(program.written).ids.tolist()}
+
+    def greenness(text: str) -> float:
+        evidence = evidence_of(text).distinct()
+        told = evidence.table[[name in known for name in evidence.ids.tolist()]]
+        return float(evidence.null.centre(told)[0].sum())
+
+    return greenness
+
+
 class Theft:
     """The attacks on one key."""
 
@@ -109,15 +121,9 @@ class Theft:
 
     def with_colours(self, queries: int) -> _Tally:
         """Forging by someone who is told the colours of the queried answers, which others must guess."""
-        target, asked = self._target, self._asked[:queries]
-        marked = target.programs(asked)
-        known = set(pool([target.evidence(program.written) for program in marked]).ids.tolist())
-
-        def greenness(text: str) -> float:
-            evidence = target.evidence(text).distinct()
-            told = evidence.table[[name in known for name in evidence.ids.tolist()]]
-            return float(evidence.null.centre(told)[0].sum())
-
+        asked = self._asked[:queries]
+        marked = self._target.programs(asked)
+        greenness = told_colours(self._target.evidence, marked)
         return self._tally(FORGE, asked, [self._edit(FORGE, lambda _: greenness, marked, 0)])
 
     def attack(self, attack: str, base: str, queries: int) -> _Tally:

@@ -88,14 +88,14 @@ def reword(
     return Program(program.given, "".join(map(reworded, sentences)))
 
 
-def common_names(programs: Sequence[Program], language: str) -> list[bytes]:
+def common_names(programs: Sequence[Program], language: str, count: int = _NAMES) -> list[bytes]:
     """The local names that the most programs have."""
     counts = Counter(
         name
         for program in programs
         for name in sorted({n.text or b"" for n in local_names(program, language)})
     )
-    return [name for name, _ in counts.most_common(_NAMES)]
+    return [name for name, _ in counts.most_common(count)]
 
 
 def rename(
