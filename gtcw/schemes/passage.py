@@ -77,6 +77,12 @@ def _load_backend(source: str) -> Any:
         raise GtcwError(f"cannot read the tokenizer {path}: {error}") from None
 
 
+@lru_cache(maxsize=4)
+def _vocabulary_of(backend: Any, added_tokens: int) -> Vocabulary:
+    """Shared, as it costs as much as testing a hundred texts. A caller may add tokens in between."""
+    return Vocabulary.from_tokenizer(backend)
+
+
 class Tokenizer:
     """Made from a hub name, a folder, a tokenizer.json, or a tokenizer of `tokenizers` or `transformers`."""
 
@@ -92,7 +98,7 @@ class Tokenizer:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.from_tokenizer(self.backend)
+        return _vocabulary_of(self.backend, len(self.backend.get_added_tokens_decoder()))
 
     def split(self, text: str) -> tuple[Integers, Integers, Integers]:
         """The tokens of `text` read with plain line ends, and the bytes at which each starts and ends."""

@@ -56,6 +56,14 @@ def marked_lines(scheme, key, vocabulary, lines=12):
     return "".join(vocabulary.join(choose(logits) for _ in range(20)).decode() + " é\n" for _ in range(lines))
 
 
+def test_detectors_share_a_vocabulary_until_it_grows():
+    assert Tokenizer(GPT2).vocabulary is Tokenizer(GPT2).vocabulary
+    own = type(Tokenizer(GPT2).backend).from_file(str(model_file(GPT2, "tokenizer.json")))
+    before = Tokenizer(own).vocabulary
+    own.add_tokens(["<new>"])
+    assert Tokenizer(own).vocabulary.pieces == (*before.pieces, b"<new>")
+
+
 def test_the_list_says_what_each_detector_needs(cli):
     rows = {row["name"]: row for row in json.loads(cli("schemes", "--format", "json")[1])["schemes"]}
     assert list(rows) == list(SCHEMES)
