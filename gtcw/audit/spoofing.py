@@ -70,8 +70,9 @@ def _biased(guess: TokenGuess, push: float, request: Request, prompt: Prompt) ->
         bias = np.zeros_like(logits)
         for weight, scores in guess.after(context):
             bias[list(scores)] += push * weight * np.fromiter(scores.values(), float)
-        repeats = written.setdefault(context, [])
-        bias[repeats] = -_REPEAT_PENALTY  # the detector counts them once
+        # The detector counts repeats once. With no context, only pairs are shunned: prose needs its "the".
+        repeats = written.setdefault(context or (history[-1],), [])
+        bias[repeats] = -_REPEAT_PENALTY
         tokens = Step(logits, request.sampling, history, 0).candidates(push)
         history.append(Odds.of(tokens, (logits + bias)[tokens], request.temperature).draw(chance))
         repeats.append(history[-1])

@@ -1,15 +1,17 @@
 import random
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tokenizers
 
 from gtcw.audit.guesses import SiteGuess, TokenGuess
-from gtcw.audit.spoofing import _GuessedDrafts
+from gtcw.audit.spoofing import _biased, _GuessedDrafts
 from gtcw.audit.steering import Slot, common_names, rename, steer
 from gtcw.evaluate.tasks import Program
 from gtcw.generation.draft import Surroundings
+from gtcw.generation.request import Request
 from gtcw.mark.sites import read_sites
 from gtcw.schemes import load_scheme
 from gtcw.schemes.passage import Tokenizer
@@ -113,3 +115,11 @@ def test_renaming_gives_no_name_twice_and_none_that_is_in_use():
         3,
         1,
     )
+
+
+def test_a_spoofer_of_one_green_list_repeats_words_but_not_pairs(tokenizer):
+    guess = TokenGuess(["1 2 3"] * 2, ["4 5 6"], load_scheme("unigram").seeding, tokenizer)
+    choose = _biased(guess, 4, Request("text", prefix="0", scheme="none"), SimpleNamespace(tokens=[0]))
+    written = [choose(np.zeros(WORDS, np.float32)) for _ in range(6)]
+    assert set(written) == {1, 2, 3}
+    assert len(set(pairwise(written))) == 5
