@@ -24,7 +24,7 @@ class Sampling:
     top_k: int = 0
 
 
-def locate(weights: NDArray[np.floating], level: float) -> tuple[int, float]:
+def locate(weights: NDArray[np.number], level: float) -> tuple[int, float]:
     """The index at which the weights pass a share `level` of their sum, and how far into it that is."""
     cumulative = weights.cumsum(dtype=np.float64)
     level *= cumulative[-1]
@@ -48,13 +48,14 @@ class Odds:
 
     @cached_property
     def weights(self) -> NDArray[np.floating]:
-        weights = self.logits - self.logits.max()
+        weights: NDArray[np.floating] = self.logits - self.logits.max()
         weights /= self.temperature
-        return np.exp(weights, out=weights)
+        np.exp(weights, out=weights)
+        return weights
 
     @cached_property
     def mass(self) -> Floats:
-        return (self.weights / self.weights.sum()).astype(np.float64)
+        return np.asarray(self.weights / self.weights.sum(), np.float64)
 
     def at(self, level: float) -> int:
         """The token at which the cumulative mass passes `level`."""
@@ -69,7 +70,8 @@ class Odds:
 
     def draws(self, random: "np.random.Generator", count: int) -> Integers:
         cumulative = self.weights.cumsum(dtype=np.float64)
-        return self.tokens[cumulative.searchsorted(random.random(count) * cumulative[-1], side="right")]
+        drawn: Integers = self.tokens[cumulative.searchsorted(random.random(count) * cumulative[-1], "right")]
+        return drawn
 
 
 @dataclass(eq=False, repr=False)
