@@ -93,10 +93,8 @@ class _ShuffleDraws(Draws):
         red, last_seed = {}, None
         for seed, token in sorted(set(pairs)):
             if seed != last_seed:
-                partners, last_seed = (
-                    _partners(twister(seed, self._green, generator), places, remaining),
-                    seed,
-                )
+                partners = _partners(twister(seed, self._green, generator), places, remaining)
+                last_seed = seed
             red[seed, token] = not _is_early(token, partners)
         return np.array([red[pair] for pair in pairs], np.uint64) * np.uint64(2**64 - 1)
 
