@@ -6,7 +6,7 @@ import numpy as np
 
 from gtcw.audit.lab import Lab
 from gtcw.evaluate.prose.memo import Memo
-from gtcw.evaluate.prose.quality import log_perplexity, similarities
+from gtcw.evaluate.prose.quality import log_perplexity, repeated_share, similarities
 from gtcw.evaluate.tasks import Program, Task
 from gtcw.evaluate.trees import is_valid
 
@@ -54,10 +54,4 @@ def _works(lab: Lab, tasks: Sequence[Task], programs: Sequence[Program]) -> list
 def _faults(lab: Lab, judge: str, programs: Sequence[Program]) -> list[tuple[float, float]]:
     memo, wanted = Memo(lab.store, "perplexity"), [(judge, *program) for program in programs]
     memo.fill(wanted, lambda some: [log_perplexity(lab.hardware.engine(judge), *one[1:]) for one in some])
-    return [(memo.get(inputs), _repeated_share(inputs[2])) for inputs in wanted]
-
-
-def _repeated_share(text: str) -> float:
-    words = text.lower().split()
-    triples = list(zip(words, words[1:], words[2:], strict=False))
-    return 1 - len(set(triples)) / max(1, len(triples))
+    return [(memo.get(inputs), repeated_share(inputs[2])) for inputs in wanted]

@@ -6,7 +6,7 @@ import pytest
 from gtcw.cli import main
 from gtcw.evaluate.generating import Hardware
 from gtcw.evaluate.prose.benchmarks import opengen
-from gtcw.evaluate.prose.quality import log_perplexity, similarities
+from gtcw.evaluate.prose.quality import log_perplexity, repeated_share, similarities
 from gtcw.evaluate.prose.report import detection_figures
 
 GPT2 = "openai-community/gpt2"
@@ -36,6 +36,11 @@ def test_perplexity_is_the_models_own_loss(gpt2):
     logits = torch.from_numpy(gpt2.read(tokens))[given - 1 : -1]
     expected = torch.nn.functional.cross_entropy(logits, torch.tensor(tokens[given:])).item()
     assert log_perplexity(gpt2, prefix, text) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("text", "share"), [("a b c A b c", 0.25), ("a b c d", 0), ("a b", 0), ("", 0)])
+def test_repeats_are_counted_in_triples_of_words(text, share):
+    assert repeated_share(text) == share
 
 
 def test_similarity_follows_meaning():

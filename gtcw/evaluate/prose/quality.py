@@ -1,4 +1,4 @@
-"""How prose reads: its perplexity under another model, and its likeness to the unmarked answer."""
+"""How prose reads: its perplexity under another model, its repeats, and its likeness to another text."""
 
 import math
 from collections.abc import Sequence
@@ -24,6 +24,13 @@ def log_perplexity(judge: Engine, prefix: str, text: str) -> float:
         for step, token in zip(passage.steps(), passage.tokens, strict=True)
     ]
     return sum(surprises) / max(1, len(surprises))
+
+
+def repeated_share(text: str) -> float:
+    """Of its triples of words. A text that loops has a low perplexity, and this shows it up."""
+    words = text.lower().split()
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    return 1 - len(set(triples)) / len(triples) if triples else 0.0
 
 
 def similarities(pairs: Sequence[tuple[str, str]], hardware: Hardware) -> list[float]:

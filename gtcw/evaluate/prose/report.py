@@ -16,7 +16,7 @@ from gtcw.evaluate.metrics import Estimate, Observations
 from gtcw.evaluate.prose.attacks import stored_edits
 from gtcw.evaluate.prose.endless import EndlessHardware
 from gtcw.evaluate.prose.memo import Memo
-from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, similarities
+from gtcw.evaluate.prose.quality import ENCODER, log_perplexity, repeated_share, similarities
 from gtcw.evaluate.report import Json, Results, plain
 from gtcw.evaluate.scoring import ALONE, PROMPT_AND_MODEL, NotReplayedError, Scorer, Text, View
 from gtcw.evaluate.settings import Setting
@@ -118,6 +118,7 @@ class Study:
                     (inputs for _, inputs in pairs), partial(similarities, hardware=self.hardware)
                 )
             measures[setting]["surprise"] = [(task, surprises.get(inputs)) for task, inputs in texts]
+            measures[setting]["repeats"] = [(task.id, repeated_share(one.text)) for task, one in found]
             measures[setting]["similarity"] = [(task, likenesses.get(inputs)) for task, inputs in pairs]
 
     def _judged(self, wanted: Sequence[tuple[str, str, str]]) -> list[float]:
@@ -134,6 +135,7 @@ class Study:
             "setting": setting.name,
             "answers": len(measures["surprise"]),
             "perplexity": plain(surprise and Estimate(*map(math.exp, surprise))),
+            "repeats": plain(metrics.mean(complete("repeats"))),
             "similarity": plain(metrics.mean(complete("similarity"))),
             "detection": {
                 attack: detection_figures(complete(f"{attack} marked"), complete(f"{attack} human"))

@@ -16,6 +16,7 @@ def render_prose(report: Json) -> str:
                 str(row["answers"]),
                 *detection_cells(row["detection"].get(CLEAN)),
                 number(row["perplexity"], scale=1, interval=True),
+                number(row["repeats"], ".0f"),
                 number(row["similarity"], ".2f", scale=1, interval=True),
             ]
             for row in rows
@@ -27,7 +28,7 @@ def render_prose(report: Json) -> str:
             if figures and attack != CLEAN
         ]
         parts.append(f"## {section['benchmark']}, {report['model']}, {report['tokens']} tokens")
-        parts.append(table(["setting", "answers", *DETECTION, "perplexity", "similarity"], clean))
+        parts.append(table(["setting", "answers", *DETECTION, "perplexity", "repeats", "similarity"], clean))
         if attacked:
             parts.append(table(["setting", "attack", *DETECTION], attacked))
     parts.append(
