@@ -45,8 +45,8 @@ def detection_cells(figures: Json | None) -> list[str]:
     if figures is None:
         return [number(None)] * len(DETECTION)
     return [
-        number(figures["tpr"], ".0f", interval=True),
-        number(figures["tnr"], ".0f"),
+        number(figures["tpr"], interval=True),
+        number(figures["tnr"]),
         f"{figures['f1']:.2f}",
         number(figures["auroc"], ".3f", scale=1, interval=True),
         f"{figures['median_log10_p']:.1f}",
