@@ -91,7 +91,7 @@ def advance(engine: Engine, jobs: Sequence[Job]) -> None:
     if work := [(job.share, job.rows) for job in running if job.share]:
         for job, logits in zip(running, step_shared(engine, work), strict=True):
             job.receive(logits)
-    for alike in _by_prompt(new):
+    for alike in _sharers(new):
         shares, logits = open_shared(engine, alike[0].context, len(alike))
         for job, share in zip(alike, shares, strict=True):
             job.share = share
@@ -105,7 +105,7 @@ def advance(engine: Engine, jobs: Sequence[Job]) -> None:
 def run_jobs(engine: Engine, jobs: Iterable[Job], batch_size: int) -> Iterator[Job]:
     """Yield jobs as they finish, starting more whenever a place is free.
 
-    Neighbours with one prompt start together, up to `batch_size` of them, and share their work.
+    Neighbours with one prompt start together, up to `batch_size` of them, and may share their work.
     """
     waiting = (
         alike[start : start + batch_size]
@@ -129,6 +129,17 @@ def run_jobs(engine: Engine, jobs: Iterable[Job], batch_size: int) -> Iterator[J
 
 def _by_prompt(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     return (list(alike) for _, alike in groupby(jobs, lambda job: job.context))
+
+
+def _sharers(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    """Sampled answers part at once, and then each row of a shared tree pays for the slots of all."""
+    for alike in _by_prompt(jobs):
+        sampled = [job for job in alike if job.request.temperature]
+        if sum(job.request.max_tokens for job in sampled) > len(alike[0].context):
+            yield from ([job] for job in sampled)
+            alike = [job for job in alike if job not in sampled]
+        if alike:
+            yield alike
 
 
 def stream_job(engine: Engine, job: Job) -> Iterator[str]:

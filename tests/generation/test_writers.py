@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -54,6 +55,16 @@ def test_batching_and_sharing_change_no_answer(engine, key):
     assert len(list(run_jobs(engine, jobs, 3))) == len(jobs)
     alone = [next(run_jobs(engine, [start_job(engine, key, request)], 1)).text for request in requests]
     assert [job.text for job in jobs] == alone
+
+
+@pytest.mark.parametrize(("temperature", "max_tokens", "trees"), [(0, 100, 1), (1, 100, 3), (1, 4, 1)])
+def test_sampled_answers_share_a_tree_only_under_a_longer_prompt(engine, key, temperature, max_tokens, trees):
+    request = Request(
+        "text", prefix=PREFIX * 8, scheme="none", temperature=temperature, max_tokens=max_tokens
+    )
+    jobs = [start_job(engine, key, replace(request, seed=seed)) for seed in range(3)]
+    advance(engine, jobs)
+    assert len({job.share.branches for job in jobs}) == trees
 
 
 def test_text_streams_within_the_delay_and_is_never_taken_back(engine, key):
