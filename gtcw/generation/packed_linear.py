@@ -10,8 +10,10 @@ from functools import cache
 from typing import Any
 
 import torch
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+_LINEAR = (torch.nn.Linear, Conv1D)
 _USUAL_ROWS = 4
 _BLOCK = 64
 # Each way from zero. AVX2 adds two products in 16 bits and clips the sum, which the last steps would risk.
@@ -85,14 +87,23 @@ def can_pack() -> bool:
     return torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
 
 
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies it directly, at twice the speed of float32."""
+    return can_pack() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def pack_linear_layers(model: Any, int8: bool) -> None:
-    """Replace the float32 layers of `model` that are on a CPU. It can no longer be trained or saved."""
+    """Replace the layers of `model` that a CPU can run faster. It can no longer be trained or saved."""
     if not can_pack():
         return
+    dtypes = (torch.float32, torch.bfloat16) if has_bfloat16() else (torch.float32,)
     last = model.get_output_embeddings()  # stays exact: GPT-2's logits share an offset that drowns 8 bits
-    for name in [name for name, layer in model.named_modules() if type(layer) in (torch.nn.Linear, Conv1D)]:
+    # By name, so that a replaced layer is freed at once.
+    for name in [name for name, _ in model.named_modules()]:
         layer = model.get_submodule(name)
-        if layer.weight.is_cpu and layer.weight.dtype == torch.float32:
+        if type(layer) is NewGELUActivation:  # the same function, in one pass for eight
+            model.set_submodule(name, torch.nn.GELU("tanh"))
+        elif type(layer) in _LINEAR and layer.weight.is_cpu and layer.weight.dtype in dtypes:
             weight = layer.weight.T if type(layer) is Conv1D else layer.weight
             packed = IntegerLinear if int8 and layer is not last else PackedLinear
             model.set_submodule(name, packed(weight, layer.bias))

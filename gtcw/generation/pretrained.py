@@ -11,7 +11,7 @@ from gtcw.generation.packed_linear import can_pack
 
 
 def load_pretrained(
-    kind: str, name: str, device: str | None, dtype: str | None, advice: str = ""
+    kind: str, name: str, device: str | None, dtype: str | None, advice: str = "", **options: str
 ) -> tuple[Any, Any]:
     """The model, by the auto class `kind`, and its tokenizer. For int8, its layers are still to be packed."""
     transformers.logging.set_verbosity_error()
@@ -26,7 +26,7 @@ def load_pretrained(
             raise GtcwError("--dtype int8 needs an x86 CPU with AVX2, and --device cpu beside a GPU")
         dtype = "float32"
     try:
-        model = getattr(transformers, kind).from_pretrained(name, dtype=getattr(torch, dtype))
+        model = getattr(transformers, kind).from_pretrained(name, dtype=getattr(torch, dtype), **options)
         return model.to(device).requires_grad_(False), transformers.AutoTokenizer.from_pretrained(name)
     except Exception as error:  # the hub, its HTTP client and each file format raise their own
         reason = str(error).strip().partition("\n")[0]

@@ -10,7 +10,9 @@ from gtcw.evaluate.benchmarks import load_benchmark
 from gtcw.evaluate.edits.dead_code import DEAD_STATEMENTS, add_dead_code
 from gtcw.evaluate.edits.reordering import reorder_statements
 from gtcw.evaluate.generating import Hardware
-from gtcw.evaluate.prose.attacks import edit_prose
+from gtcw.evaluate.prose.aides import load_aide
+from gtcw.evaluate.prose.attacks import TRANSLATOR, edit_prose
+from gtcw.evaluate.prose.greedy import greedy_answers
 from gtcw.evaluate.running.sandbox import find_tool
 from gtcw.evaluate.store import Store
 from gtcw.evaluate.tasks import Program
@@ -117,9 +119,24 @@ def test_substitution_replaces_half_of_the_words_in_any_batch():
     assert empty == ""
 
 
+@pytest.mark.parametrize("uncopied", [0, 2])
+def test_a_batch_is_answered_as_transformers_answers_each_prompt_alone(uncopied):
+    model, tokenizer = load_aide("AutoModelForSeq2SeqLM", TRANSLATOR, Hardware(device="cpu"))
+    sentences = ["Yes.", *NEWS.split(". "), "IBM Watson in New York", "It rains.", "Unforeseeable hardships"]
+    prompts = [f"translate English to French: {sentence}" for sentence in sentences] + ["question: why"]
+    alone = [
+        model.generate(tokens, max_new_tokens=tokens.shape[1] * 3 // 2, encoder_no_repeat_ngram_size=uncopied)
+        for tokens in (tokenizer(prompt, return_tensors="pt").input_ids for prompt in prompts)
+    ]
+    batch = tokenizer(prompts, padding=True, return_tensors="pt")
+    answers = greedy_answers(model, batch.input_ids, batch.attention_mask, uncopied)
+    assert answers == [tokens[0, 1:].tolist() for tokens in alone]
+
+
+@pytest.mark.parametrize("dtype", [None, "bfloat16"])
 @pytest.mark.parametrize("edit", ["back-translation", "paraphrase"])
-def test_rewritten_prose_says_the_same_in_other_words(edit):
-    (edited,) = edit_prose(edit, [f"{NEWS}\n\nThe end."], Hardware())
+def test_rewritten_prose_says_the_same_in_other_words(edit, dtype):
+    (edited,) = edit_prose(edit, [f"{NEWS}\n\nThe end."], Hardware(dtype=dtype))
     assert NEWS not in edited
     assert all(word in edited.lower() for word in ("council", "river", "project"))
     assert edited.endswith("\n\nThe end.")

@@ -51,11 +51,12 @@ def test_every_branch_gets_the_logits_of_a_plain_forward_pass(tiny, byte_fallbac
 
 
 @pytest.mark.skipif(not can_pack(), reason="needs an x86 CPU with AVX2")
-def test_int8_stays_close_to_float32_on_a_real_model(small_engine):
+@pytest.mark.parametrize("dtype", ["int8", "bfloat16"])
+def test_fewer_bits_stay_close_to_float32_on_a_real_model(small_engine, dtype):
     tokens = small_engine.encode(SAMPLES[0].read_text())[:200]
     exact, rounded = (
         torch.from_numpy(engine.read(tokens)).log_softmax(-1)
-        for engine in (small_engine, TransformersEngine.load(SMALL_MODEL, "cpu", "int8"))
+        for engine in (small_engine, TransformersEngine.load(SMALL_MODEL, "cpu", dtype))
     )
     assert 0 < (exact.exp() * (exact - rounded)).sum(-1).mean() < 0.02
     assert (exact.argmax(-1) == rounded.argmax(-1)).float().mean() > 0.9

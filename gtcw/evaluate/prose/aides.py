@@ -11,8 +11,11 @@ from gtcw.evaluate.generating import Hardware
 def load_aide(kind: str, name: str, hardware: Hardware) -> tuple[Any, Any]:
     """The model, by transformers' auto class `kind`, and its tokenizer."""
     with needs_extra("generate"):
-        from gtcw.generation.packed_linear import pack_linear_layers
+        from gtcw.generation.packed_linear import has_bfloat16, pack_linear_layers
         from gtcw.generation.pretrained import load_pretrained
-    model, tokenizer = load_pretrained(kind, name, hardware.device, hardware.dtype)
-    pack_linear_layers(model, hardware.dtype == "int8")
+    # On this many rows, bfloat16 is both faster and more exact than int8.
+    dtype = "bfloat16" if hardware.dtype == "int8" and has_bfloat16() else hardware.dtype
+    # On a CPU, fused attention in bfloat16 is two to three times slower on sentences.
+    model, tokenizer = load_pretrained(kind, name, hardware.device, dtype, attn_implementation="eager")
+    pack_linear_layers(model, dtype == "int8")
     return model, tokenizer

@@ -145,11 +145,10 @@ def _by_sentence(name: str, texts: Sequence[str], hardware: Hardware) -> list[st
 
 def _answers(name: str, prompts: Sequence[str], uncopied: int, hardware: Hardware) -> Iterator[str]:
     model, tokenizer = load_aide("AutoModelForSeq2SeqLM", name, hardware)
+    from gtcw.evaluate.prose.greedy import greedy_answers  # needs what `load_aide` has checked for
+
     for _, inputs in _batches(prompts, tokenizer, hardware):
-        limit = inputs.input_ids.shape[1] * 3 // 2
-        tokens = model.generate(
-            **inputs.to(model.device), max_new_tokens=limit, encoder_no_repeat_ngram_size=uncopied
-        )
+        tokens = greedy_answers(model, inputs.to(model.device).input_ids, inputs.attention_mask, uncopied)
         yield from tokenizer.batch_decode(tokens, skip_special_tokens=True)
 
 
