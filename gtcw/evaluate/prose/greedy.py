@@ -42,5 +42,5 @@ def greedy_answers(model: Any, prompts: torch.Tensor, mask: torch.Tensor, uncopi
         if len(busy) <= _LEAST_BUSY * len(rows):
             rows = [rows[place] for place in busy]
             encoded, mask, written = encoded[busy], mask[busy], written[busy]
-            cache.batch_select_indices(busy)
+            cache.batch_select_indices(prompts.new_tensor(busy))
     return answers
