@@ -22,16 +22,8 @@ def greedy_answers(model: Any, prompts: torch.Tensor, mask: torch.Tensor, uncopi
     cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
     written = prompts.new_full((len(rows), 1), model.config.decoder_start_token_id)
     while rows:
-        logits = (
-            model(
-                encoder_outputs=(encoded,),
-                attention_mask=mask,
-                decoder_input_ids=written[:, -1:],
-                cache=cache,
-            )
-            .logits[:, -1]
-            .float()
-        )
+        # By position: the cache's keyword differs between the releases of transformers that we support.
+        logits = model(None, mask, written[:, -1:], None, (encoded,), cache).logits[:, -1].float()
         for place, row in enumerate(rows if bans else ()):
             logits[place] = bans[row](written[place, None], logits[place, None])
         written = torch.cat([written, logits.max(1, keepdim=True).indices], 1)
